@@ -1,0 +1,1 @@
+"""Custom resource types, resource names, validation and manifests. No I/O."""

@@ -1,0 +1,34 @@
+"""A long-running command, from its event loop to its exit code."""
+
+import signal
+from collections.abc import Awaitable, Callable
+
+import anyio
+
+from accelplane_runtime.errors import UserError, describe, leaves
+from accelplane_runtime.logs import log
+
+
+def run_until_stopped(main: Callable[[], Awaitable[None]]) -> int:
+    """Run `main` until it returns or SIGTERM or SIGINT cancels it (0), or it fails (1)."""
+    try:
+        anyio.run(_run, main)
+    except Exception as error:
+        expected = all(isinstance(leaf, UserError) for leaf in leaves(error))
+        log.error("service.failed", reason=describe(error), exc_info=not expected)
+        return 1
+    return 0
+
+
+async def _run(main: Callable[[], Awaitable[None]]) -> None:
+    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+        async with anyio.create_task_group() as tasks:
+
+            async def stop_on_signal() -> None:
+                received = await anext(signals)
+                log.info("service.stopping", signal=received.name)
+                tasks.cancel_scope.cancel()
+
+            tasks.start_soon(stop_on_signal)
+            await main()
+            tasks.cancel_scope.cancel()

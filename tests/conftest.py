@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Each module of tests/support may define fixtures.
+pytest_plugins = [
+    f"tests.support.{path.stem}"
+    for path in sorted((Path(__file__).parent / "support").glob("[a-z]*.py"))
+]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+NO_CORPUS = "the reference's data files are not beside this checkout"
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Outside test inputs. They are optional, so this is the one skip that CI accepts."""
+    if not CORPUS.is_dir():
+        pytest.skip(NO_CORPUS)
+    return CORPUS
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") and NO_CORPUS not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"CI does not accept a skip: {report.longrepr}"
+    return report
