@@ -1,0 +1,1 @@
+"""Talking to the kubelet: the device plugin server and the PodResources API."""

@@ -1,0 +1,59 @@
+"""What a node's agent knows about one device family: the retained state that it keeps on the bus."""
+
+from typing import Literal
+
+import msgspec
+
+FamilyState = Literal["serving", "waiting", "idle", "standing_by", "failing"]
+"""
+serving: the kubelet has the devices of every resource.
+waiting: there are devices, and the kubelet has not taken all their resources yet.
+idle: the scan found nothing to offer.
+standing_by: another process serves the family on this node.
+failing: the latest scan failed or has not ended; the devices are those of the last good one.
+"""
+
+
+class _Record(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
+    pass
+
+
+class InventoryDevice(_Record, frozen=True, kw_only=True):
+    """One device under one resource."""
+
+    name: str
+    resource: str
+    shares: int = 1
+    """How many ids the kubelet can book on it."""
+    healthy: bool = True
+    reason: str | None = None
+    """Why it is unhealthy."""
+    nodes: tuple[str, ...] = ()
+    numa_nodes: tuple[int, ...] = ()
+    pci_address: str | None = None
+    model: str | None = None
+    driver: str | None = None
+    memory_bytes: int | None = None
+    attributes: dict[str, str] = {}
+
+
+class InventoryFinding(_Record, frozen=True, kw_only=True):
+    """Something that was seen and is not offered."""
+
+    device: str
+    code: str
+    reason: str
+    remedy: str
+    level: Literal["info", "warning"] = "warning"
+
+
+class FamilyInventory(_Record, frozen=True, kw_only=True):
+    family: str
+    state: FamilyState
+    reason: str | None = None
+    """Why the state is not `serving`."""
+    remedy: str | None = None
+    settings: dict[str, object] = {}
+    """The settings in force, spelt as in the config file: `{"mode": "region"}`."""
+    devices: tuple[InventoryDevice, ...] = ()
+    findings: tuple[InventoryFinding, ...] = ()

@@ -1,0 +1,1 @@
+"""The kubelet's wire formats. `make protos` generates the Python modules."""

@@ -1,0 +1,1 @@
+"""What the agent asks other programs about GPUs: their health, and under WSL their indices."""

@@ -1,0 +1,1 @@
+"""The wire formats of xpumd and the Level Zero sidecar. `make protos` generates the modules."""
