@@ -1,0 +1,137 @@
+"""The NATS transport. Core NATS is enough, since the bus stores nothing on the server.
+
+The client's own reconnecting is off: it buffers out of our sight and gives up in the end. The bus
+makes a new connection instead, and says everything again.
+"""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from urllib.parse import urlsplit
+
+import anyio
+
+from accelplane_bus.transport import Connection, Dropped, LinkDown, Receive
+from accelplane_runtime.errors import UserError, describe
+from accelplane_runtime.imports import hidden
+from accelplane_runtime.logs import log
+
+_CONNECT_SECONDS = 5
+_PING_SECONDS = 3  # a silent server is given up on at the third unanswered ping
+_INBOX_BYTES = 48 * 1024 * 1024  # per subscription: the largest update, in base64
+_INBOX_MESSAGES = 20_000
+
+
+class NatsTransport:
+    def __init__(self, url: str, name: str) -> None:
+        try:
+            parts = urlsplit(url)
+            usable = parts.scheme in ("nats", "tls") and parts.hostname and parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable:  # the URL is not quoted back, as it may hold a password
+            raise UserError("--bus must be nats://HOST:PORT or tls://HOST:PORT; omit it for no bus")
+        self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        self._url = url
+        self._name = name
+
+    @asynccontextmanager
+    async def connect(self, receive: Receive, dropped: Dropped) -> AsyncIterator[Connection]:
+        connection = _NatsConnection(receive, dropped)
+        try:
+            await connection.open(self._url, self._name)
+            yield connection
+        finally:
+            with anyio.move_on_after(0.3, shield=True):
+                await connection.close()
+
+
+class _NatsConnection:
+    def __init__(self, receive: Receive, dropped: Dropped) -> None:
+        with hidden("aiohttp"):  # only for WebSocket URLs, at a cost of 10 MiB
+            from nats.aio.client import Client
+            from nats.aio.subscription import Subscription
+
+        self._client = Client()
+        self._subscriptions: dict[str, Subscription] = {}
+        self._receive = receive
+        self._dropped = dropped
+        self._closed = anyio.Event()
+        self._last_error: Exception | None = None
+        self._refusals: set[str] = set()
+
+    async def open(self, url: str, name: str) -> None:
+        async def on_closed() -> None:
+            self._closed.set()
+
+        with self._failures(), anyio.fail_after(_CONNECT_SECONDS):
+            await self._client.connect(
+                url,
+                name=name,
+                allow_reconnect=False,
+                max_reconnect_attempts=1,
+                reconnect_time_wait=0,
+                ping_interval=_PING_SECONDS,
+                max_outstanding_pings=2,
+                error_cb=self._on_error,
+                closed_cb=on_closed,
+            )
+
+    async def close(self) -> None:
+        try:
+            with suppress(Exception):
+                await self._client.close()
+        finally:
+            # `close` waits to flush, which a frozen server never allows.
+            if stream := getattr(self._client._transport, "_io_writer", None):
+                stream.transport.abort()
+
+    async def subscribe(self, pattern: str) -> None:
+        from nats.aio.msg import Msg
+
+        async def deliver(message: Msg) -> None:
+            self._receive(pattern, message.subject, message.data)
+
+        with self._failures():
+            self._subscriptions[pattern] = await self._client.subscribe(
+                pattern,
+                cb=deliver,
+                pending_bytes_limit=_INBOX_BYTES,
+                pending_msgs_limit=_INBOX_MESSAGES,
+            )
+
+    async def unsubscribe(self, pattern: str) -> None:
+        with self._failures():
+            await self._subscriptions.pop(pattern).unsubscribe()
+
+    async def publish(self, subject: str, payload: bytes) -> None:
+        if len(payload) > self._client.max_payload:
+            self._dropped("too_large")
+            return
+        with self._failures():
+            await self._client.publish(subject, payload)
+
+    async def lost(self) -> str:
+        await self._closed.wait()
+        error = self._client.last_error or self._last_error
+        return describe(error) if error else "the server closed the connection"
+
+    async def _on_error(self, error: Exception) -> None:
+        from nats.errors import SlowConsumerError
+
+        if isinstance(error, SlowConsumerError):
+            self._dropped("slow_reader")
+        elif "permissions violation" in (reason := str(error)).lower():
+            self._dropped("refused")
+            if reason not in self._refusals and len(self._refusals) < 100:
+                self._refusals.add(reason)
+                log.warning("bus.refused", reason=reason, remedy="grant this NATS user the subject")
+        else:
+            self._last_error = error
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        """Whatever the peer makes the client raise, even one that is not NATS, is a lost link."""
+        try:
+            yield
+        except Exception as error:
+            raise LinkDown(describe(self._last_error or error)) from error
