@@ -78,6 +78,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     remedy: str
     level: Literal["info", "warning"] = "warning"
     """`info` if this is how the node was meant to be: a PF with VFs, a device denied by config."""
+    pci_address: str | None = None
 
 
 class Scan(msgspec.Struct, frozen=True):
