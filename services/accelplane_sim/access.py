@@ -11,11 +11,10 @@ from urllib.parse import urlsplit
 
 import yaml
 
+from accelplane_api.objects import Manifest
 from accelplane_runtime.errors import UserError
 from accelplane_runtime.pki import Credential, write_private
 
-Manifest = dict[str, Any]
-MERGE_PATCH = "application/merge-patch+json"
 _NAME = "accelplane-sim"
 _TOKEN_SECONDS = 365 * 24 * 3600
 _REQUEST_SECONDS = 60
@@ -87,7 +86,9 @@ class Admin:
         timeout: float = _REQUEST_SECONDS,
     ) -> tuple[int, Any]:
         """The status and the answer, decoded if it is JSON. Raises OSError if there is none."""
-        kind = content_type or (MERGE_PATCH if method == "PATCH" else "application/json")
+        kind = content_type or (
+            "application/merge-patch+json" if method == "PATCH" else "application/json"
+        )
         connection = http.client.HTTPSConnection(
             urlsplit(self.url).netloc, timeout=timeout, context=self._tls
         )

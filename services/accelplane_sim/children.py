@@ -49,7 +49,6 @@ def spawn(
 def stop(child: Child, grace: float) -> None:
     """SIGTERM, and SIGKILL after `grace` seconds. Returns once the child has gone."""
     child.terminate()
-    child.send_signal(signal.SIGCONT)
     try:
         child.wait(grace)
     except subprocess.TimeoutExpired:

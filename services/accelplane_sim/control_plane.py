@@ -8,7 +8,6 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 from accelplane_runtime.errors import UserError
@@ -16,15 +15,13 @@ from accelplane_runtime.flags import Address
 from accelplane_runtime.pki import Authority, write_private
 from accelplane_sim import children
 from accelplane_sim.access import Admin, write_kubeconfig
+from accelplane_sim.ports import LOOPBACK, Ports
 from accelplane_sim.programs import Checkpoint
 
-LOOPBACK = "127.0.0.1"
 Flags = Mapping[str, object]
 
 _MASTERS = ["system:masters"]
 _START_SECONDS = 180
-_STOP_SECONDS = 2
-_PORT_ATTEMPTS = 3
 _AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -41,14 +38,6 @@ _AUDIT_POLICY = {
         {"level": "Metadata"},
     ],
 }
-
-
-class ProgramEnded(UserError):
-    def __init__(self, name: str, child: children.Child, log_file: Path) -> None:
-        tail = log_file.read_bytes()[-4000:].decode(errors="replace")
-        last_words = tail.strip().rpartition("\n")[2][-400:]
-        super().__init__(f"{name} ended ({children.ending(child)}): {last_words}; see {log_file}")
-        self.lost_its_port = "address already in use" in tail
 
 
 class ControlPlane:
@@ -79,31 +68,38 @@ class ControlPlane:
         self.ca = self.state / "ca.crt"
         self.children: dict[str, children.Child] = {}
         self._programs = programs
+        self._ports = Ports()
         self._listen = listen
         self._hosts = [LOOPBACK, "localhost", "kubernetes.default.svc", "10.96.0.1", *hosts]
         self._flags = flags or {}
 
     def start(self, checkpoint: Checkpoint = lambda: None) -> None:
         """Returns once pods can be created in `default`. If it fails, nothing is left running."""
-        for attempts_left in reversed(range(_PORT_ATTEMPTS)):
-            try:
-                self._start(checkpoint)
-                return
-            except BaseException as error:
-                self.stop(grace=0)
-                # A free port can be taken before the program binds it.
-                if not (isinstance(error, ProgramEnded) and error.lost_its_port and attempts_left):
-                    raise
+        try:
+            self._start(checkpoint)
+        except BaseException:
+            self.stop()
+            raise
 
-    def stop(self, grace: float = _STOP_SECONDS) -> None:
+    def stop(self) -> None:
+        """The cluster's data is thrown away, so there is nothing to wait for."""
         while self.children:
-            children.stop(self.children.popitem()[1], grace)
+            _, child = self.children.popitem()
+            child.kill()
+            child.wait()
+        self._ports.close()
+        shutil.rmtree(self.state / "etcd", ignore_errors=True)
 
     def check(self) -> None:
-        """Raises ProgramEnded if one of the programs has."""
+        """Raises UserError if one of the programs has ended."""
         for name, child in self.children.items():
             if child.poll() is not None:
-                raise ProgramEnded(name, child, self.state / f"{name}.log")
+                log_file = self.state / f"{name}.log"
+                last_line = log_file.read_bytes().strip().rpartition(b"\n")[2]
+                raise UserError(
+                    f"{self._programs[name]} ended ({children.ending(child)}); {log_file} ends "
+                    f"with: {last_line[-400:].decode(errors='replace')}"
+                )
 
     def kubeconfig_for(self, path: Path, user: str, groups: Sequence[str]) -> Path:
         credential = self.authority.issue(user, groups=groups)
@@ -113,8 +109,8 @@ class ControlPlane:
         if self.state.exists():
             shutil.rmtree(self.state)
         self.state.mkdir(mode=0o700, parents=True)
-        client_port, peer_port, api_port = free_ports(3)
-        api_port = self._listen.port or api_port
+        client_port, peer_port = self._ports.reserve().port, self._ports.reserve().port
+        api_port = self._listen.port or self._ports.reserve().port
         host = LOOPBACK if self._listen.host in ("", "0.0.0.0") else self._listen.host
         self.url = f"https://{Address(host, api_port)}"
         credential = self.authority.issue("admin", groups=_MASTERS)
@@ -122,11 +118,18 @@ class ControlPlane:
         write_private(self.ca, self.authority.certificate)
         _, signing_key = self.authority.issue("tokens").write(self.state, "tokens")
 
+        serving = self.authority.issue("control-plane", hosts=self._hosts)
+        certificate, key = serving.write(self.state, "serving")
+        tls = {"tls-cert-file": certificate, "tls-private-key-file": key}
+
         storage = self._start_etcd(client_port, peer_port)
         self._wait("etcd", lambda: _accepts(client_port), checkpoint)
-        self._start_api_server(api_port, storage, signing_key)
-        self._wait("the API server", lambda: self._serves("/readyz"), checkpoint)
-        self._start_client("kube-scheduler", {})
+        self._start_api_server(api_port, {**storage, **tls}, signing_key)
+        self._wait("the API server", lambda: _serves(self.admin, "/readyz"), checkpoint)
+        probes = self._ports.reserve()
+        self._start_client(
+            "kube-scheduler", {"bind-address": probes.host, "secure-port": probes.port, **tls}
+        )
         self._start_client(
             "kube-controller-manager",
             {
@@ -136,7 +139,9 @@ class ControlPlane:
             },
         )
         account = "/api/v1/namespaces/default/serviceaccounts/default"
-        self._wait("the controller manager", lambda: self._serves(account), checkpoint)
+        self._wait("the controller manager", lambda: _serves(self.admin, account), checkpoint)
+        scheduler = Admin(f"https://{probes}", self.authority.certificate, credential)
+        self._wait("the scheduler", lambda: _serves(scheduler, "/readyz"), checkpoint)
         write_kubeconfig(self.kubeconfig, self.url, self.authority.certificate, credential)
 
     def _start_etcd(self, client_port: int, peer_port: int) -> Flags:
@@ -182,9 +187,7 @@ class ControlPlane:
         ) as child:
             return b"etcd Version: 3.4." in child.communicate()[0]
 
-    def _start_api_server(self, port: int, storage: Flags, signing_key: Path) -> None:
-        serving = self.authority.issue("kube-apiserver", hosts=self._hosts)
-        certificate, key = serving.write(self.state, "kube-apiserver")
+    def _start_api_server(self, port: int, certificates: Flags, signing_key: Path) -> None:
         policy = self.state / "audit-policy.json"
         policy.write_text(json.dumps(_AUDIT_POLICY))
         write_private(self.audit_log, b"")
@@ -194,8 +197,6 @@ class ControlPlane:
             "advertise-address": LOOPBACK,
             "endpoint-reconciler-type": "none",
             "cert-dir": self.state,
-            "tls-cert-file": certificate,
-            "tls-private-key-file": key,
             "client-ca-file": self.ca,
             "service-account-key-file": signing_key,
             "service-account-signing-key-file": signing_key,
@@ -208,9 +209,8 @@ class ControlPlane:
             "audit-log-path": self.audit_log,
             "audit-log-maxsize": 100,
             "audit-log-maxbackup": 1,
-            "shutdown-send-retry-after": "true",  # or open watches hold a stop up for a minute
         }
-        self._spawn("kube-apiserver", {**storage, **flags})
+        self._spawn("kube-apiserver", {**certificates, **flags})
 
     def _start_client(self, name: str, flags: Flags) -> None:
         kubeconfig = self.kubeconfig_for(self.state / f"{name}.conf", f"system:{name}", _MASTERS)
@@ -237,17 +237,12 @@ class ControlPlane:
                 )
             time.sleep(0.1)
 
-    def _serves(self, path: str) -> bool:
-        try:
-            return self.admin.request("GET", path, timeout=1)[0] == 200
-        except OSError:
-            return False
 
-
-def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        probes = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        return [probe.getsockname()[1] for probe in probes]
+def _serves(server: Admin, path: str) -> bool:
+    try:
+        return server.request("GET", path, timeout=2)[0] == 200
+    except OSError:
+        return False
 
 
 def _accepts(port: int) -> bool:

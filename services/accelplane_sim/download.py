@@ -50,13 +50,14 @@ async def _install(folder: Path, packages: list[str]) -> None:
         gateway=Gateway(cache_dir=folder / "index"),
         virtual_packages=VirtualPackage.detect(),
     )
+    size = sum(record.size or 0 for record in records)
     await install(
         records,
         target_prefix=folder / "prefix",
         cache_dir=folder / "packages",
         execute_link_scripts=False,
         show_progress=False,
-        reporter=_Reporter(sum(record.size or 0 for record in records)),
+        reporter=_Reporter(size),  # type: ignore[abstract]  # the other methods do nothing
     )
 
 

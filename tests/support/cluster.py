@@ -93,7 +93,7 @@ def running_cluster(directory, **options):
         running.plane = plane
         yield running
     finally:
-        plane.stop(grace=0)
+        plane.stop()
 
 
 @pytest.fixture(scope="session")
