@@ -1,1 +1,5 @@
-"""Custom resource types, resource names, validation and manifests. No I/O."""
+"""Custom resource types, resource names, admission rules and manifests. No I/O."""
+
+from accelplane_api.names import af_resource, region_resource
+
+__all__ = ["af_resource", "region_resource"]

@@ -107,7 +107,7 @@ async def _from_library(kubeconfig: Path | None) -> Credentials:
     files = (settings.ssl_ca_cert, settings.cert_file, settings.key_file)
     options = {"proxy": settings.proxy, "server_hostname": settings.tls_server_name}
     return Credentials(
-        server=settings.host.rstrip("/"),
+        server=str(settings.host).rstrip("/"),
         authorization=settings.api_key.get("BearerToken", "").strip() or None,
         tls_material=(settings.verify_ssl, *(file and Path(file).read_bytes() for file in files)),
         open_session=lambda: RESTClientObject(settings).pool_manager,

@@ -111,7 +111,7 @@ class Informer(Generic[Item]):
                 log.warning(
                     "informer.crd_missing",
                     kind=self.kind.name,
-                    remedy="to use this kind: accelplane manifests --profile crds | kubectl apply -f -",
+                    remedy="to use this kind, apply `accelplane manifests --profile crds`",
                 )
             self._crd_missing = True
             self._replace({})

@@ -89,13 +89,14 @@ class Session:
     ) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
         async def send(url: str, options: dict[str, Any]) -> aiohttp.ClientWebSocketResponse:
             with anyio.fail_after(10):
-                return await self._http.ws_connect(
+                socket: aiohttp.ClientWebSocketResponse = await self._http.ws_connect(
                     url,
                     origin=self._credentials.server,
                     autoping=False,
                     max_msg_size=MAX_OBJECT_BYTES,
                     **options,
                 )
+            return socket
 
         socket = await self._authorised(send, path, query, {})
         try:

@@ -92,7 +92,8 @@ async def _follow_socket(
                 await socket.pong(message.data)
             case WSMsgType.PONG if pinged_at is not None:
                 on_current(pinged_at)
-                pinged_at, due = None, pinged_at + ping_every
+                due = pinged_at + ping_every
+                pinged_at = None
             case WSMsgType.CLOSE:
                 return
             case WSMsgType.CLOSED | WSMsgType.CLOSING | WSMsgType.ERROR:

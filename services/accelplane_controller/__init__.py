@@ -1,0 +1,1 @@
+"""The controller: everything that watches the API server."""

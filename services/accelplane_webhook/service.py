@@ -1,0 +1,92 @@
+"""`accelplane webhook`."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import anyio
+from aiohttp import web
+
+from accelplane_api.manifests.webhooks import FPGA_ROUTE, SGX_ROUTE
+from accelplane_api.names import NAMESPACE
+from accelplane_bus import Bus
+from accelplane_bus.topics import FUNCTIONS, REGIONS
+from accelplane_kube.client import open_api
+from accelplane_kube.credentials import add_kubeconfig_flag
+from accelplane_kube.errors import ApiError
+from accelplane_runtime.backoff import Backoff
+from accelplane_runtime.flags import add_flag, add_service_flags, address
+from accelplane_runtime.http import serve_http
+from accelplane_runtime.logs import log
+from accelplane_runtime.monitor import Monitor
+from accelplane_webhook.certificate import ServingCertificate
+from accelplane_webhook.direct_read import DirectReader
+from accelplane_webhook.mappings import Mappings
+from accelplane_webhook.pod_hooks import admit_fpga, admit_sgx
+from accelplane_webhook.review import MAX_BODY_BYTES, Reviewer
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_kubeconfig_flag(parser)
+    add_flag(
+        parser,
+        "--listen",
+        type=address,
+        default=":9443",
+        metavar="HOST:PORT",
+        help="default: %(default)s",
+    )
+    add_flag(
+        parser,
+        "--cert-dir",
+        type=Path,
+        default="/tmp/k8s-webhook-server/serving-certs",
+        metavar="DIR",
+        help="holds tls.crt and tls.key, which may change at any time (default: %(default)s)",
+    )
+    add_service_flags(parser)
+
+
+async def serve(args: argparse.Namespace, bus: Bus, monitor: Monitor) -> None:
+    certificate = ServingCertificate(args.cert_dir)
+    async with (
+        open_api(args.kubeconfig, "webhook", lean=True) as api,
+        bus.reader(FUNCTIONS) as functions,
+        bus.reader(REGIONS) as regions,
+        anyio.create_task_group() as tasks,
+    ):
+        direct = DirectReader(api, monitor.metrics)
+        mappings = Mappings(functions, regions, direct, bus, monitor.metrics)
+        app = _application(Reviewer(bus, monitor.metrics), mappings)
+        bound = await tasks.start(serve_http, app, args.listen, certificate.context)
+        log.info("webhook.listening", address=str(bound))
+        tasks.start_soon(monitor.serve)
+        tasks.start_soon(bus.run)
+        tasks.start_soon(certificate.run)
+        tasks.start_soon(mappings.run)
+        await _become_ready(direct, monitor)
+
+
+def _application(reviewer: Reviewer, mappings: Mappings) -> web.Application:
+    app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
+    app.router.add_post(FPGA_ROUTE, reviewer.handler("fpga", partial(admit_fpga, mappings)))
+    app.router.add_post(SGX_ROUTE, reviewer.handler("sgx", admit_sgx))
+    return app
+
+
+async def _become_ready(direct: DirectReader, monitor: Monitor) -> None:
+    """A replica can answer rightly once it can read mappings by itself. It never needs the bus."""
+    obstacle: str | None = "reading mappings from the API server"
+    monitor.ready_when(lambda: obstacle)
+    backoff = Backoff(0.1, 2)
+    while obstacle:
+        try:
+            await direct.read(NAMESPACE)
+        except ApiError as error:
+            if obstacle != str(error):
+                log.warning("webhook.not_ready", reason=str(error))
+            obstacle = str(error)
+            await anyio.sleep(backoff.next())
+        else:
+            obstacle = None
+    log.info("webhook.ready")
