@@ -46,16 +46,6 @@ def spawn(
     ).result()
 
 
-def stop(child: Child, grace: float) -> None:
-    """SIGTERM, and SIGKILL after `grace` seconds. Returns once the child has gone."""
-    child.terminate()
-    try:
-        child.wait(grace)
-    except subprocess.TimeoutExpired:
-        child.kill()
-        child.wait()
-
-
 def ending(child: Child) -> str:
     """How a child that has ended did so."""
     if child.returncode < 0:

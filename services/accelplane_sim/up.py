@@ -1,0 +1,125 @@
+"""`accelplane sim up`: the whole simulation, from an empty folder to `sim.ready`."""
+
+import argparse
+import shlex
+import shutil
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import anyio
+from anyio import from_thread, to_thread
+
+from accelplane_bus import Hub, open_bus
+from accelplane_runtime.documents import load_document
+from accelplane_runtime.logs import log
+from accelplane_runtime.metrics import Metrics
+from accelplane_sim import installation, workspace
+from accelplane_sim.control import Control
+from accelplane_sim.control_plane import ControlPlane
+from accelplane_sim.description import ClusterDescription, default_cluster
+from accelplane_sim.node import Node
+from accelplane_sim.parts import Part, until_ready
+from accelplane_sim.ports import Ports
+from accelplane_sim.programs import CONTROL_PLANE, cached_prefix, find_programs
+from accelplane_sim.services import Service
+
+
+async def simulate(args: argparse.Namespace) -> None:
+    """Runs until cancelled, or until the control plane fails."""
+    open_bus(args.bus, "sim", Metrics())  # refuses a bad URL before anything has started
+    if args.cluster:
+        cluster = load_document(args.cluster, ClusterDescription)
+    else:
+        cluster = default_cluster(2 if args.nodes is None else args.nodes)
+    directory: Path = args.dir.absolute()
+    with workspace.claimed(directory), closing(Ports()) as ports:
+        log.info("sim.starting", directory=str(directory))
+        nodes = [Node(each, directory / "nodes" / each.name) for each in cluster.nodes]
+        programs = await to_thread.run_sync(
+            find_programs, CONTROL_PLANE, _DownloadLog(), from_thread.check_cancelled
+        )
+        plane = ControlPlane(directory, programs)
+        try:
+            await to_thread.run_sync(plane.start, from_thread.check_cancelled)
+            for name, child in plane.children.items():
+                log.info("sim.program_started", program=str(programs[name]), pid=child.pid)
+            parts = await _assemble(args, directory, plane, nodes, ports)
+            await _run(directory, plane, nodes, parts)
+        finally:
+            plane.stop()
+
+
+class _DownloadLog:
+    """The progress display, as one record for each tenth."""
+
+    def __init__(self) -> None:
+        self._tenths = -1
+
+    def __call__(self, done: int, total: int) -> None:
+        if not total:
+            log.info("sim.fetching", source="conda-forge", directory=str(cached_prefix()))
+        elif (tenths := 10 * done // total) > self._tenths:
+            self._tenths = tenths
+            log.info("sim.fetch_progress", percent=10 * tenths, total_mb=round(total / 1e6))
+
+
+async def _assemble(
+    args: argparse.Namespace, directory: Path, plane: ControlPlane, nodes: list[Node], ports: Ports
+) -> list[Part]:
+    """Install into the cluster, and return the parts in starting order."""
+    flags = await to_thread.run_sync(
+        installation.install, plane.admin, directory / "services", ports.reserve()
+    )
+    await until_ready([_in_thread(installation.waiting_for_crds, plane.admin)])
+    service = partial(Service, bus=args.bus or Hub(), log_level=args.log_level)
+    parts: list[Part] = [
+        service(name, flags[name], node=None, health=ports.reserve())
+        for name in ("controller", "webhook")
+    ]
+    for node in nodes:
+        plane.kubeconfig_for(node.kubeconfig, f"system:node:{node.name}", ["system:nodes"])
+        agent_flags = node.agent_flags() + flags["agent"]
+        parts += node.stand_ins()
+        parts.append(service("agent", agent_flags, node=node.name, health=ports.reserve()))
+    return parts
+
+
+async def _run(directory: Path, plane: ControlPlane, nodes: list[Node], parts: list[Part]) -> None:
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_watch, plane)
+        for part in parts:
+            tasks.start_soon(
+                part.supervise, f"accelplane sim start {part} --dir {shlex.quote(str(directory))}"
+            )
+            part.start()
+        await until_ready(
+            [
+                # Agents first: a kubelet is ready once it has reported what its agent offers.
+                *(part.readiness for part in reversed(parts)),
+                _in_thread(installation.waiting_for_nodes, plane.admin, [n.name for n in nodes]),
+                _in_thread(installation.waiting_for_admission, plane.admin),
+            ]
+        )
+        control = Control({node.name: node.machine for node in nodes}, parts)
+        await tasks.start(control.serve, workspace.control_socket(directory))
+        log.info(
+            "sim.ready",
+            kubeconfig=str(plane.kubeconfig),
+            kubectl=shutil.which("kubectl") or shutil.which(cached_prefix() / "bin/kubectl"),
+            server=plane.url,
+            nodes=[node.name for node in nodes],
+        )
+
+
+async def _watch(plane: ControlPlane) -> None:
+    while True:
+        plane.check()
+        await anyio.sleep(0.5)
+
+
+def _in_thread(
+    check: Callable[..., str | None], *args: object
+) -> Callable[[], Awaitable[str | None]]:
+    return partial(to_thread.run_sync, check, *args, abandon_on_cancel=True)
