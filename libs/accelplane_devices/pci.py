@@ -15,11 +15,14 @@ ADDRESS = r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
 
 _ADDRESS = re.compile(ADDRESS)
 _ID = re.compile(r"(?:0x)?([0-9a-f]{4})")
+_DECIMAL_ID = re.compile(r"[1-9][0-9]{4}")
 
 
 def normalise_id(value: str | int) -> str:
     """A vendor or device id as sysfs spells it, `0x56c0`. Raises ValueError for anything else."""
     text = f"{value:04x}" if isinstance(value, int) else value.strip().lower()
+    if _DECIMAL_ID.fullmatch(text):  # what a YAML tool such as Helm makes of a bare 0x56c0
+        text = f"{int(text):04x}"
     match = _ID.fullmatch(text)
     if not match or isinstance(value, bool):
         raise ValueError(f"{str(value)[:48]!r} is not a PCI id; use four hex digits, as in 0x56c0")

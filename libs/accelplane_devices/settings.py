@@ -13,8 +13,13 @@ from accelplane_devices.pci import normalise_id
 MAX_SHARES = 10_000
 """Keeps the list of a node with 16 devices inside the kubelet's 4 MiB limit on a message."""
 
-DeviceIds = tuple[str | int, ...]
-"""PCI device ids as people write them. `normalise_ids` leaves only the form `0x56c0`."""
+DeviceIds = tuple[
+    Annotated[str, msgspec.Meta(extra_json_schema={"type": ["string", "integer"]})], ...
+]
+"""PCI device ids as people write them. `normalise_ids` leaves only the form `0x56c0`.
+
+They are text even where YAML sees a number, or a bare `4941` would lose its meaning, 0x4941.
+"""
 
 Shares = Annotated[
     int, msgspec.Meta(ge=1, le=MAX_SHARES, description="How many containers may share a device.")

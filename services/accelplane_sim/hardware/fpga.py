@@ -12,7 +12,7 @@ _CRASHED = "f" * 32
 
 
 class Fpga(PciSpec, frozen=True, kw_only=True):
-    device_id: str | int = "0x09c4"
+    device_id: str = "0x09c4"
     interface_id: _Id = "69528db6eb31577a8c3668f9faa081f6"
     afu_id: _Id = "d8424dc4a4a3c413f89e433683f9040b"
     ports: Annotated[int, msgspec.Meta(ge=1, le=4)] = 1

@@ -11,7 +11,7 @@ _FIRST_RENDER_NODE = 128
 
 
 class Gpu(PciSpec, frozen=True, kw_only=True):
-    device_id: str | int = "0x56c0"
+    device_id: str = "0x56c0"
     driver: Literal["i915", "xe"] = "i915"
     memory_bytes: Annotated[int, msgspec.Meta(ge=0, le=2**50)] = 16 * 2**30
     """Of the whole card, which its virtual functions share equally. 0 for an integrated GPU."""
@@ -23,7 +23,7 @@ class Gpu(PciSpec, frozen=True, kw_only=True):
         if self.bound:
             self._drm(board, card, self.memory_bytes, self.tiles)
             self._management_engine(board, card)
-            model = str(self.device_id)
+            model = self.device_id
             for vf in board.virtual_functions(card, model, self.driver, count=self.vfs, total=31):
                 self._drm(board, vf, self.memory_bytes // self.vfs, 1)
         return base_name(card)

@@ -49,7 +49,7 @@ class _Idxd(PciSpec, frozen=True, kw_only=True):
 
 
 class Dsa(_Idxd, frozen=True, kw_only=True):
-    device_id: str | int = "0x0b25"
+    device_id: str = "0x0b25"
     driver: Literal["idxd", "vfio-pci"] = "idxd"
 
     def build(self, board: Board) -> str:
@@ -61,7 +61,7 @@ class Dsa(_Idxd, frozen=True, kw_only=True):
 
 
 class Iaa(_Idxd, frozen=True, kw_only=True):
-    device_id: str | int = "0x0cfe"
+    device_id: str = "0x0cfe"
 
     def build(self, board: Board) -> str:
         return self._with_queues(board, "iax")

@@ -9,7 +9,7 @@ from accelplane_sim.hardware.spec import PciSpec, VirtualFunctions, base_name
 
 
 class Qat(PciSpec, frozen=True, kw_only=True):
-    device_id: str | int = "0x4940"
+    device_id: str = "0x4940"
     driver: Literal["4xxx", "420xx", "6xxx", "c6xx", "c3xxx", "c4xxx", "d15xx"] = "4xxx"
     services: Annotated[str, msgspec.Meta(pattern=r"^[a-z]+(;[a-z]+){0,3}$")] = "sym;asym"
     vfs: VirtualFunctions = 4

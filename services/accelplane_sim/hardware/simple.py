@@ -27,7 +27,7 @@ class Sgx(Spec, frozen=True, kw_only=True):
 
 
 class Dlb(PciSpec, frozen=True, kw_only=True):
-    device_id: str | int = "0x2710"
+    device_id: str = "0x2710"
     vfs: VirtualFunctions = 0
 
     def build(self, board: Board) -> str:
@@ -45,7 +45,7 @@ class Dlb(PciSpec, frozen=True, kw_only=True):
 
 
 class Npu(PciSpec, frozen=True, kw_only=True):
-    device_id: str | int = "0x7d1d"
+    device_id: str = "0x7d1d"
 
     def build(self, board: Board) -> str:
         card = self.card(board, 0x120000, "intel_vpu")

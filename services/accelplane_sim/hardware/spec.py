@@ -28,7 +28,7 @@ class Spec(
 
 
 class PciSpec(Spec, frozen=True, kw_only=True):
-    device_id: str | int = ""
+    device_id: str = ""
     bound: bool = True
     """False for a device that is on the bus with no driver."""
 
@@ -38,11 +38,11 @@ class PciSpec(Spec, frozen=True, kw_only=True):
     @property
     def vf_id(self) -> str:
         """Intel gives a virtual function the id after its physical function's."""
-        return normalise_id((int(str(self.device_id), 16) + 1) & 0xFFFF)
+        return normalise_id((int(self.device_id, 16) + 1) & 0xFFFF)
 
     def card(self, board: Board, device_class: int, driver: str) -> str:
         bound_to = driver if self.bound else None
-        return board.pci_card(str(self.device_id), device_class, self.numa_node, bound_to)
+        return board.pci_card(self.device_id, device_class, self.numa_node, bound_to)
 
 
 def base_name(directory: str) -> str:
