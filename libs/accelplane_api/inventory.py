@@ -1,4 +1,4 @@
-"""What a node's agent knows about one device family: the retained state that it keeps on the bus."""
+"""What a node's agent knows about one device family, as it keeps it on the bus."""
 
 from typing import Literal
 
@@ -45,6 +45,7 @@ class InventoryFinding(_Record, frozen=True, kw_only=True):
     reason: str
     remedy: str
     level: Literal["info", "warning"] = "warning"
+    pci_address: str | None = None
 
 
 class FamilyInventory(_Record, frozen=True, kw_only=True):

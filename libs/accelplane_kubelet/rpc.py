@@ -103,7 +103,7 @@ class Streaming(Generic[Request, Reply]):
     def route(
         self, answer: Callable[[Request, Callable[[Reply], Awaitable[None]]], Awaitable[None]]
     ) -> Route:
-        """`answer(request, send)` ends the stream by returning. It is cancelled if the peer goes."""
+        """`answer(request, send)` ends the stream by returning. A lost peer cancels it."""
 
         async def handle(stream: Stream[Request, Reply]) -> None:
             await answer(_present(await stream.recv_message()), stream.send_message)

@@ -42,7 +42,7 @@ def identity(path: Path) -> tuple[int, int, int] | None:
 
 @contextmanager
 def listen(path: Path) -> Iterator[Listener]:
-    """Listen on `path`, in place of a dead socket. Afterwards the file goes, if it is still ours."""
+    """Listen on `path`, in place of a dead socket. The file goes afterwards, if still ours."""
     if is_live(path):
         raise SocketInUse(errno.EADDRINUSE, "another program serves this socket", str(path))
     with socket.socket(socket.AF_UNIX) as server:

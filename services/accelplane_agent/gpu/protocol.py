@@ -3,8 +3,6 @@
 from accelplane_agent.gpu.proto import levelzero_pb2, xpumd_pb2
 from accelplane_kubelet.rpc import Streaming, Unary
 
-LEVELZERO_SOCKET = "/var/lib/levelzero/server.sock"
-
 GET_DEVICE_HEALTH = Unary(
     "/Levelzero/GetDeviceHealth", levelzero_pb2.DeviceId, levelzero_pb2.DeviceHealth
 )

@@ -1,0 +1,26 @@
+"""What all of a node's family workers share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from accelplane_agent.uevents import Uevents
+from accelplane_bus import Bus
+from accelplane_devices import Host
+from accelplane_kubelet.kubelet import Kubelet
+from accelplane_runtime.metrics import Metrics
+
+
+@dataclass(frozen=True, kw_only=True)
+class Node:
+    name: str
+    host: Host
+    kubelet: Kubelet
+    uevents: Uevents
+    bus: Bus
+    metrics: Metrics
+    rescan_seconds: float
+    dedicated: bool
+    """This process is `plugin FAMILY`, to which an agent yields."""
+    kubeconfig: Path | None
+    master: str | None
+    levelzero_socket: Path

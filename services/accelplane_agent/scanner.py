@@ -1,0 +1,78 @@
+"""Runs a family's scan where it can neither block nor crash anything else."""
+
+from functools import partial
+from typing import Any
+
+import anyio
+import anyio.to_thread
+import msgspec
+
+from accelplane_devices.host import Host
+from accelplane_devices.model import Device, Family, FamilySettings, Finding, Scan
+from accelplane_kubelet.offer import why_unservable
+from accelplane_runtime.errors import describe
+from accelplane_runtime.logs import log
+
+FIRST_PATIENCE_SECONDS = 3.0
+
+
+class ScanFailed(Exception):
+    pass
+
+
+class Scanner:
+    def __init__(self, host: Host, family: Family[Any]) -> None:
+        self._host = host
+        self._family = family
+        self._previous = self._screened = Scan()
+        self._patience = FIRST_PATIENCE_SECONDS
+        self._thread = anyio.CapacityLimiter(1)
+
+    async def scan(self, settings: FamilySettings) -> Scan:
+        """Raises ScanFailed.
+
+        A thread that hangs in a read cannot be stopped, only left behind. Each wait is twice the
+        last, so that a device that hangs for a year costs some twenty threads.
+        """
+        work = partial(self._family.scan, self._host, settings, self._previous)
+        with anyio.move_on_after(self._patience):
+            try:
+                scan = await anyio.to_thread.run_sync(
+                    work, abandon_on_cancel=True, limiter=self._thread
+                )
+            except Exception as error:
+                log.debug("scan.traceback", exc_info=True)
+                raise ScanFailed(f"{type(error).__name__}: {describe(error)}") from error
+            self._patience = FIRST_PATIENCE_SECONDS
+            if scan != self._previous:
+                self._previous, self._screened = scan, _screen(scan)
+            return self._screened
+        self._patience *= 2
+        raise ScanFailed("the scan hangs, most likely in a read of a device's sysfs file")
+
+
+def _screen(scan: Scan) -> Scan:
+    """Turns the devices that the kubelet's protocol cannot carry into findings."""
+    devices, findings = [], list(scan.findings)
+    for device in scan.devices:
+        if reason := why_unservable(device.resource) or _why_unsendable(device):
+            findings.append(
+                Finding(
+                    device=device.name,
+                    pci_address=device.pci_address,
+                    code="unusable_name",
+                    reason=reason,
+                    remedy="check the sysfs values that the name is made from",
+                )
+            )
+        else:
+            devices.append(device)
+    return Scan(tuple(devices), tuple(findings))
+
+
+def _why_unsendable(device: Device) -> str | None:
+    try:
+        msgspec.json.encode((device.ids, device.nodes, device.mounts, device.cdi))
+    except UnicodeEncodeError:
+        return "its id or one of its paths is not UTF-8"
+    return None

@@ -1,0 +1,181 @@
+"""One family on one node: scans for its devices and, while the family is ours, serves them."""
+
+import random
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import Any
+
+import anyio
+import msgspec
+
+from accelplane_agent.adviser import adviser_for
+from accelplane_agent.damping import Damper
+from accelplane_agent.inventory import Status, inventory_of
+from accelplane_agent.node import Node
+from accelplane_agent.reporter import Reporter
+from accelplane_agent.scanner import ScanFailed, Scanner
+from accelplane_agent.tenancy import Obstacle, Tenancy
+from accelplane_api.inventory import FamilyInventory
+from accelplane_devices.model import Family, FamilySettings, Scan
+from accelplane_kubelet.server import FamilyServer
+from accelplane_runtime.logs import log_context
+from accelplane_runtime.wakeup import Wakeup
+
+_SETTLE_SECONDS = 0.01  # a device's events come in a burst
+_SCAN_GAP_SECONDS = 0.05
+_SECOND_LOOK_SECONDS = 0.5  # sysfs files and links may lag behind the event
+_LONGEST_HOLD_SECONDS = 10.0
+_STANDBY_SECONDS = 1.0  # a process that is killed sends no event
+_DIRECTORY_SETTLE_SECONDS = 0.05  # lets the links go first, and a new socket start to listen
+_RETIRE_SECONDS = 0.3
+
+
+class FamilyWorker:
+    def __init__(
+        self, node: Node, family: Family[Any], settings: FamilySettings, changed: Callable[[], None]
+    ) -> None:
+        self.inventory: FamilyInventory | None = None
+        """None until the first scan has ended."""
+        self._node = node
+        self._family = family
+        self._configured = self._in_force = settings
+        self._changed = changed
+        self._scan_wanted = Wakeup()
+        self._adviser = adviser_for(family.name, node, self._scan_wanted.set)
+        self._scanner = Scanner(node.host, family)
+        self._server = FamilyServer(node.kubelet, family, self._publish, self._adviser.steering)
+        self._reporter = Reporter(node.bus, node.metrics)
+        hold = min(2 * node.rescan_seconds, _LONGEST_HOLD_SECONDS)
+        self._damper = Damper(hold, self._reporter.flapping)
+        self._scan: Scan | None = None
+        self._failure: str | None = None
+        self._obstacle: Obstacle | None = None
+        self._scanning = anyio.CancelScope()
+        self._ended = anyio.Event()
+
+    def configure(self, settings: FamilySettings) -> None:
+        if settings != self._configured:
+            self._configured = settings
+            self._scan_wanted.set()
+
+    @property
+    def settled(self) -> bool:
+        """Nothing more can be done for the kubelet right now."""
+        links = () if self._obstacle else self._server.links().values()
+        return self.inventory is not None and all(
+            link and (link.linked or link.problem) for link in links
+        )
+
+    async def run(self) -> None:
+        with log_context(family=self._family.name):
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._adviser.run)
+                tasks.start_soon(self._serve_while_ours)
+                with self._scanning:
+                    await self._keep_scanning()
+                self._server.update(self._in_force, ())
+                await anyio.sleep(_RETIRE_SECONDS)
+                tasks.cancel_scope.cancel()
+        self._ended.set()
+
+    async def retire(self) -> None:
+        """Tell the kubelet that the devices are gone, and wait for `run` to return."""
+        self._scanning.cancel()
+        await self._ended.wait()
+
+    async def _keep_scanning(self) -> None:
+        while True:
+            prefix = self._prefix()
+            with ExitStack() as watches:
+                wake = self._scan_wanted.set
+                watches.enter_context(self._node.uevents.listen(self._family.subsystems, wake))
+                for directory in self._family.watch:
+                    path = self._node.host.path(prefix + directory)
+                    watches.enter_context(self._node.kubelet.watcher.watch(path, wake))
+                after_event = False
+                while prefix == self._prefix():
+                    await self._scan_once()
+                    after_event = await self._pause(after_event)
+
+    def _prefix(self) -> str:
+        return getattr(self._configured, "prefix", "")
+
+    async def _pause(self, after_event: bool) -> bool:
+        """Wait until a scan is due. Returns whether an event called for it."""
+        began = time.monotonic()
+        longest = min(self._node.rescan_seconds, self._damper.due - began)
+        with anyio.move_on_after(min(longest, _SECOND_LOOK_SECONDS) if after_event else longest):
+            await self._scan_wanted.wait()
+            await anyio.sleep(max(_SETTLE_SECONDS, began + _SCAN_GAP_SECONDS - time.monotonic()))
+            return True
+        return False
+
+    async def _scan_once(self) -> None:
+        settings = self._adviser.adjust(self._configured)
+        try:
+            found = await self._scanner.scan(settings)
+        except ScanFailed as error:
+            self._failure = str(error)
+            self._publish()
+            return
+        if settings != self._adviser.adjust(self._configured):
+            return  # whoever changed them has asked for another scan
+        if (amended := self._adviser.amend(settings, found)) is None:
+            return
+        scan = Scan(self._damper.apply(amended.devices, time.monotonic()), amended.findings)
+        if (scan, settings, None) != (self._scan, self._in_force, self._failure):
+            self._scan, self._in_force, self._failure = scan, settings, None
+            self._server.update(settings, scan.devices)
+            self._publish()
+
+    async def _serve_while_ours(self) -> None:
+        directory = self._node.kubelet.plugin_dir
+        changed = Wakeup()
+        tenancy = Tenancy(
+            directory, self._family.name, self._server.owns, dedicated=self._node.dedicated
+        )
+        with closing(tenancy), self._node.kubelet.watcher.watch(directory, changed.set):
+            while True:
+                if (obstacle := tenancy.obstacle()) != self._obstacle:
+                    self._obstacle = obstacle
+                    self._publish()
+                if obstacle is not None:
+                    tenancy.step_back()
+                    with anyio.move_on_after(_STANDBY_SECONDS * random.uniform(0.5, 1)):
+                        await changed.wait()
+                    continue
+                async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(self._server.run)
+                    while obstacle is None:
+                        await changed.wait()
+                        await anyio.sleep(_DIRECTORY_SETTLE_SECONDS)
+                        obstacle = tenancy.obstacle()
+                    tasks.cancel_scope.cancel()
+
+    def _publish(self) -> None:
+        if self._scan is None and self._failure is None:
+            return
+        scan = self._scan or Scan()
+        settings = msgspec.to_builtins(self._in_force)
+        self.inventory = inventory_of(self._family.name, self._status(scan), settings, scan)
+        self._reporter.tell(self.inventory, blocked=self._obstacle is not None)
+        self._changed()
+
+    def _status(self, scan: Scan) -> Status:
+        if self._obstacle and self._obstacle.state == "standing_by":
+            return Status(*self._obstacle)
+        if self._failure:
+            return Status("failing", self._failure, "look in `dmesg` for the driver's errors")
+        if not (links := self._server.links()):
+            if scan.findings:
+                return Status("idle", "no device can be offered", "see each device's own reason")
+            return Status("idle", "no device of this family was found")
+        if self._obstacle:
+            return Status(*self._obstacle)
+        for resource, link in links.items():
+            if link and link.problem:
+                return Status("waiting", *link.problem)
+            if not (link and link.linked):
+                return Status("waiting", f"the kubelet has not taken {resource} yet")
+        return Status("serving")
