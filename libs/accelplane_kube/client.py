@@ -1,6 +1,6 @@
 """Calls to the API server. Each has a deadline, and fails only with `ApiError`."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -78,9 +78,16 @@ def decode_item(kind: Kind, body: msgspec.Raw, item_type: type[Item]) -> Item | 
 
 
 class Api:
-    def __init__(self, session: Session, field_manager: str) -> None:
+    def __init__(
+        self, session: Session, field_manager: str, guard: Callable[[], None] = lambda: None
+    ) -> None:
         self.session = session
-        self._field_manager = field_manager
+        self.field_manager = field_manager
+        self._guard = guard
+
+    def guarded(self, guard: Callable[[], None]) -> "Api":
+        """The same connection, but `guard` may stop each write by raising ApiError."""
+        return Api(self.session, self.field_manager, guard)
 
     async def request(
         self,
@@ -92,6 +99,8 @@ class Api:
         content_type: str = JSON,
         timeout: float = 15,
     ) -> bytes:
+        if method != "GET":
+            self._guard()
         data = None if body is None else msgspec.json.encode(body)
         headers = {} if body is None else {"Content-Type": content_type}
         with transport_errors(), anyio.fail_after(timeout):
@@ -131,7 +140,7 @@ class Api:
 
     async def apply(self, path: str, manifest: Manifest) -> Manifest:
         """Server-side apply, taking over the fields that `manifest` sets."""
-        query = {"fieldManager": self._field_manager, "force": "true"}
+        query = {"fieldManager": self.field_manager, "force": "true"}
         answer = await self.request(
             "PATCH", path, query=query, body=manifest, content_type=_APPLY_PATCH
         )

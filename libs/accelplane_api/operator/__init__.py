@@ -1,0 +1,1 @@
+"""The device plugin resources, and the objects that each one stands for."""

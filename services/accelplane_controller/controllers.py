@@ -1,0 +1,28 @@
+"""The controllers, by the names that `--controllers` takes."""
+
+from argparse import Namespace
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any, NamedTuple
+
+from accelplane_controller.context import Context
+from accelplane_controller.mappings import run_mappings
+
+Run = Callable[[], Coroutine[Any, Any, None]]
+
+
+class Controller(NamedTuple):
+    create: Callable[[Context, Namespace], Run]
+    """Called once. Picks the controller's own settings from the flags, and declares its gauges."""
+    writes: bool
+    """A writer runs only on the leader: it is cancelled with the Lease, and run again with it."""
+    by_default: bool = True
+
+
+def _mappings(context: Context, _: Namespace) -> Run:
+    return partial(run_mappings, context.api, context.bus, context.monitor)
+
+
+CONTROLLERS = {
+    "mappings": Controller(_mappings, writes=False),
+}
