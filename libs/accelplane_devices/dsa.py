@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from accelplane_devices import pci
+from accelplane_devices import pci, sysfs
+from accelplane_devices.catalog import IAA_IDS, PERIPHERAL_CLASS
 from accelplane_devices.environment import numbered_addresses
 from accelplane_devices.host import Host
 from accelplane_devices.idxd import Kind, scan_queues
 from accelplane_devices.model import Allocation, Device, Family, FamilySettings, Scan, allocation_of
 from accelplane_devices.settings import ExtraIds, Shares, normalise_ids
-from accelplane_devices.survey import NotOffered, Survey
+from accelplane_devices.survey import NotOffered, Survey, unknown_id
 from accelplane_devices.topology import numa_nodes
 from accelplane_devices.vfio import vfio_nodes
 
@@ -39,6 +40,7 @@ def scan(host: Host, settings: DsaSettings, _: Scan) -> Scan:
         if listed.model in models:
             with survey.examining(listed.address, listed.address):
                 survey.devices.append(_whole_device(host, listed))
+    _explain_others(host, survey, models)
     if settings.shared_dev_num > 1:
         reason = "`sharedDevNum` is ignored, as a device under vfio-pci cannot be shared"
         remedy = "remove `dsa.sharedDevNum`, or set `dsa.driver` to idxd"
@@ -51,12 +53,23 @@ def allocate(settings: DsaSettings, devices: Sequence[Device]) -> Allocation:
     return allocation_of(devices, env=numbered_addresses("VFIO_BDF", devices) if whole else None)
 
 
+def _explain_others(host: Host, survey: Survey, models: tuple[str, ...]) -> None:
+    """Functions under vfio-pci that may be DSA devices, though their ids do not say so."""
+    for link in sysfs.matches(host.path("/sys/bus/pci/drivers/vfio-pci"), pci.ADDRESS):
+        function = pci.Function(link, link.name)
+        if sysfs.peek(link / "class").startswith(f"{PERIPHERAL_CLASS:#06x}"):
+            with survey.examining(link.name, link.name):
+                if function.vendor() == pci.INTEL and function.model() not in {*models, *IAA_IDS}:
+                    raise unknown_id(function.model(), "dsa")
+
+
 def _whole_device(host: Host, listed: pci.Listed) -> Device:
     if (driver := listed.function.driver()) != "vfio-pci":
+        ids = "" if listed.model in KNOWN_IDS else f" --dsa-pci-ids {listed.model}"
         raise NotOffered(
             "other_driver" if driver else "no_driver",
             f"it is bound to {driver or 'no driver'}, and `dsa.driver` is vfio-pci",
-            "run `DSA_DRIVER=vfio-pci accelplane provision dsa` on the node",
+            f"run `accelplane provision dsa --dsa-driver vfio-pci{ids}` on the node",
         )
     nodes = vfio_nodes(host, listed.function)
     return Device(

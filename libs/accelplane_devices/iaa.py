@@ -1,11 +1,10 @@
 """Work queues of the In-Memory Analytics Accelerator."""
 
+from accelplane_devices.catalog import IAA_IDS
 from accelplane_devices.host import Host
 from accelplane_devices.idxd import Kind, scan_queues
 from accelplane_devices.model import Family, FamilySettings, Scan
 from accelplane_devices.settings import Shares
-
-KNOWN_IDS = ("0x0cfe", "0x1216")
 
 
 class IaaSettings(FamilySettings, frozen=True, kw_only=True):
@@ -13,7 +12,7 @@ class IaaSettings(FamilySettings, frozen=True, kw_only=True):
 
 
 def scan(host: Host, settings: IaaSettings, _: Scan) -> Scan:
-    return scan_queues(host, Kind("iaa", "iax"), KNOWN_IDS, settings.shared_dev_num)
+    return scan_queues(host, Kind("iaa", "iax"), IAA_IDS, settings.shared_dev_num)
 
 
 FAMILY = Family(

@@ -29,7 +29,7 @@ def scan(host: Host, settings: GpuSettings, previous: Scan) -> Scan:
         names = sysfs.list_names(drm, "card[0-9]+")
     except sysfs.SysfsError as error:
         # The GPUs have not gone while their nodes are there, however sysfs fails.
-        if kept := tuple(d for d in previous.devices if has_node(host, d.nodes[0])):
+        if kept := tuple(d for d in previous.devices if _still_there(host, d)):
             with survey.examining("/sys/class/drm"):
                 raise error
             return Scan(kept, survey.result().findings)
@@ -52,6 +52,10 @@ def scan(host: Host, settings: GpuSettings, previous: Scan) -> Scan:
     ]
     _explain_rest(tree, settings, survey)
     return survey.result()
+
+
+def _still_there(host: Host, device: Device) -> bool:
+    return all(has_node(host, node) for node in device.nodes if "/dev/dri/" in node)
 
 
 def _is_intel(function: pci.Function) -> bool:
@@ -77,7 +81,6 @@ def _card(host: Host, settings: GpuSettings, card: Path, function: pci.Function)
     nodes = tuple(settings.prefix + node for node in found)
     mounts = tuple(Mount(settings.prefix + path) for path in _by_path(host, settings, card, found))
     tiles = _tiles(card, function)
-    tile_bytes = sysfs.parse_number(sysfs.peek(card / "lmem_total_bytes"))
     device = Device(
         name=card.name,
         resource=f"{DOMAIN}/{driver}",
@@ -88,7 +91,7 @@ def _card(host: Host, settings: GpuSettings, card: Path, function: pci.Function)
         pci_address=function.address,
         model=function.known_model(),
         driver=driver,
-        memory_bytes=tile_bytes * tiles if tile_bytes and tile_bytes < 2**56 else None,
+        memory_bytes=_memory_bytes(card, function, tiles),
         attributes={"tiles": str(tiles)},
     )
     return msgspec.structs.replace(device, cdi=_cdi(device))
@@ -121,6 +124,14 @@ def _by_path(host: Host, settings: GpuSettings, card: Path, nodes: list[str]) ->
 
 def _tiles(card: Path, function: pci.Function) -> int:
     return len(sysfs.names(card / "gt", "gt.*") + sysfs.names(function.path, "tile.")) or 1
+
+
+def _memory_bytes(card: Path, function: pci.Function, tiles: int) -> int | None:
+    """Both files give one tile's memory. Only some builds of each driver have theirs."""
+    for file in (card / "lmem_total_bytes", function.path / "tile0/physical_vram_size_bytes"):
+        if (size := sysfs.parse_number(sysfs.peek(file))) and size < 2**56:
+            return size * tiles
+    return None
 
 
 def _management_nodes(settings: GpuSettings, function: pci.Function) -> list[str]:

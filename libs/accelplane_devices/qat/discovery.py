@@ -7,7 +7,7 @@ from accelplane_devices.catalog import COPROCESSOR_CLASS, DLB_IDS
 from accelplane_devices.host import Host
 from accelplane_devices.model import Device, Mount, Scan
 from accelplane_devices.qat.parent import GENERIC, Parent, read_parent
-from accelplane_devices.qat.settings import GENERATIONS, QatSettings
+from accelplane_devices.qat.settings import GENERATIONS, PROVISIONED_IDS, QatSettings
 from accelplane_devices.survey import (
     NotOffered,
     Survey,
@@ -19,7 +19,6 @@ from accelplane_devices.survey import (
 from accelplane_devices.topology import numa_nodes
 from accelplane_devices.vfio import vfio_nodes
 
-_PROVISION = "run `accelplane provision qat` on the node"
 _VF_DRIVER = {m: name for name, each in GENERATIONS.items() for m in each.pf_ids + each.vf_ids}
 _VF_IDS = {model for each in GENERATIONS.values() for model in each.vf_ids}
 _NAMED_IDS = {m for each in GENERATIONS.values() if each.named_by_service for m in each.vf_ids}
@@ -90,11 +89,10 @@ def _device(
 ) -> Device:
     model, driver = function.model(), function.driver()
     if driver != settings.dpdk_driver:
-        by_hand = f"load igb_uio and bind it with `dpdk-devbind.py --bind igb_uio {address}`"
         raise NotOffered(
             "other_driver" if driver else "no_driver",
             f"it is bound to {driver or 'no driver'}, not to {settings.dpdk_driver}",
-            _PROVISION if settings.dpdk_driver == "vfio-pci" else by_hand,
+            _provision(settings, _pf_id(model)),
         )
     nodes, mounts = (
         (vfio_nodes(host, function), ()) if driver == "vfio-pci" else _uio(host, function)
@@ -113,6 +111,20 @@ def _device(
         driver=driver,
         attributes={"physical_function": parent.address} if parent.address else {},
     )
+
+
+def _pf_id(vf_id: str) -> str:
+    """Intel gives a physical function the id before its virtual functions'."""
+    if vf_id in GENERATIONS["dh895xccvf"].vf_ids:  # the one exception
+        return GENERATIONS["dh895xccvf"].pf_ids[0]
+    return f"{max(int(vf_id, 16) - 1, 0):#06x}"
+
+
+def _provision(settings: QatSettings, pf_id: str) -> str:
+    flags = "" if pf_id in PROVISIONED_IDS else f" --qat-pci-ids {pf_id}"
+    if settings.dpdk_driver != "vfio-pci":
+        flags += f" --dpdk-driver {settings.dpdk_driver}"
+    return f"run `accelplane provision qat{flags}` on the node"
 
 
 def _uio(host: Host, function: pci.Function) -> tuple[tuple[str, ...], tuple[Mount, ...]]:
@@ -153,7 +165,6 @@ def _refusal(settings: QatSettings, listed: pci.Listed, bound: bool) -> NotOffer
     if driver:
         require_driver(listed.function, [driver.removesuffix("vf")])
     if driver or bound or sysfs.peek(listed.function.path / "sriov_numvfs") == "0":
-        by_hand = "copy its `sriov_totalvfs` to its `sriov_numvfs`"
         reason = "it is a physical function with no virtual functions enabled"
-        return NotOffered("no_vfs", reason, _PROVISION if driver else by_hand)
+        return NotOffered("no_vfs", reason, _provision(settings, listed.model))
     return unknown_id(listed.model, "qat")

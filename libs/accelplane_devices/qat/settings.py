@@ -28,6 +28,8 @@ GENERATIONS: dict[VfDriver, Generation] = {
     "d15xxvf": Generation(("0x6f54",), ("0x6f55",)),
     "dh895xccvf": Generation(("0x0435",), ("0x0442", "0x0443")),
 }
+PROVISIONED_IDS = ("0x37c8", "0x4940", "0x4942", "0x4944", "0x4946", "0x4948")
+"""The physical functions that `accelplane provision qat` prepares unless it is given others."""
 
 
 class QatSettings(FamilySettings, frozen=True, kw_only=True):
