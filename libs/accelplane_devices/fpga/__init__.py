@@ -1,4 +1,4 @@
-"""FPGAs. `FAMILY` is loaded on first use, so that `layout` needs only the standard library."""
+"""FPGAs. `FAMILY` is loaded on first use, so that the hook imports `layout` without it."""
 
 
 def __getattr__(name: str) -> object:
