@@ -60,9 +60,10 @@ def sections(file: Span, wanted: tuple[str, ...], what: str) -> dict[str, Span]:
     table, step, count, names_index = file.unpack(header, 0, f"the ELF header of {what}")
     if step < struct.calcsize(entry) or names_index >= count:
         raise Malformed(f"{what} has no usable section table")
+    entries = file.part(table, step * count, f"the section table of {what}")
 
     def section(index: int) -> tuple[int, ...]:
-        return file.unpack(entry, table + index * step, f"the section table of {what}")
+        return entries.unpack(entry, index * step, "a section header")
 
     _, _, offset, size = section(names_index)
     label = f"the table of section names in {what}"

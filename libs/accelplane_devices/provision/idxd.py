@@ -65,7 +65,7 @@ def provision(run: Run, options: IdxdOptions, family: str) -> None:
         if part is None:
             run.skipped(device.name, f"{source} names only other devices")
             continue
-        with run.attempt(device.name):
+        with run.attempt(device.name, remedy="give a writable --scratch-dir"):
             _configure(run, options, device, part, f"{family}{numbers[device]}.conf")
 
 
