@@ -94,7 +94,7 @@ class Admin:
         )
         try:
             content = None if body is None else json.dumps(body)
-            connection.request(method, path, content, {"Content-Type": kind})
+            connection.request(method, path, content, {"Content-Type": kind, "User-Agent": _NAME})
             response = connection.getresponse()
             text = response.read().decode(errors="replace")
         except http.client.HTTPException as error:

@@ -13,6 +13,7 @@ from accelplane_kubelet.sockets import listen
 from accelplane_runtime.errors import UserError, suggest
 from accelplane_runtime.logs import log
 from accelplane_sim import orders
+from accelplane_sim.description import MAX_DEVICES
 from accelplane_sim.hardware import Machine
 from accelplane_sim.parts import Part, until_ready
 
@@ -64,7 +65,10 @@ class Control:
             case orders.List():
                 return orders.Answer(listing=self._listing())
             case orders.Plug(node, spec):
-                device = self._machine(node).plug(spec)
+                machine = self._machine(node)
+                if len(machine.devices()) >= MAX_DEVICES:
+                    raise UserError(f"{node} is full, with {MAX_DEVICES} devices; unplug one first")
+                device = machine.plug(spec)
                 log.info("sim.device_changed", node=node, device=device, change="plug")
                 return orders.Answer(device=device)
             case orders.ChangeDevice(verb, node, device):

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from accelplane_api import manifests
-from accelplane_api.names import FPGA_DOMAIN, NAMESPACE
+from accelplane_api.names import NAMESPACE, SGX_DOMAIN
 from accelplane_api.objects import Manifest
 from accelplane_runtime.flags import Address
 from accelplane_runtime.pki import Authority
-from accelplane_sim.access import Admin
+from accelplane_sim.access import Admin, Refused
 
 _LONG_AGO = "2000-01-01T00:00:00Z"
-_PROBE = f"{FPGA_DOMAIN}/sim-readiness-probe"
 
 
 def install(admin: Admin, directory: Path, webhook: Address) -> dict[str, list[str]]:
@@ -63,13 +62,15 @@ def waiting_for_nodes(admin: Admin, names: Iterable[str]) -> str | None:
 
 
 def waiting_for_admission(admin: Admin) -> str | None:
-    """A dry run of a pod that only our webhook would refuse for its resource's name."""
-    container = {"name": "probe", "image": "none", "resources": {"limits": {_PROBE: "1"}}}
+    """A dry run of a pod that the webhook changes, and that needs no mapping."""
+    limits = {f"{SGX_DOMAIN}/epc": "1"}
+    container = {"name": "probe", "image": "none", "resources": {"limits": limits}}
     pod = {"metadata": {"name": "sim-readiness-probe"}, "spec": {"containers": [container]}}
     status, answer = admin.request("POST", "/api/v1/namespaces/default/pods?dryRun=All", pod)
-    if status < 400:
-        return "the API server to call the webhook"
-    return None if _PROBE in answer["message"] else f"admission ({answer['message']})"
+    if status >= 400:
+        return f"admission ({Refused(status, answer)})"
+    changed = answer["spec"]["containers"][0]["resources"]["limits"] != limits
+    return None if changed else "the API server to call the webhook"
 
 
 def _is_true(conditions: Iterable[Manifest], kind: str) -> bool:

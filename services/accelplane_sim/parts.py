@@ -1,7 +1,10 @@
 """The parts of a simulation that people can stop and start, and that may die on their own."""
 
+import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
 
 import anyio
 
@@ -84,12 +87,35 @@ class Part(ABC):
             health_address=self.health_address,
         )
 
+    def require_running(self) -> None:
+        if not self.is_running:
+            raise UserError(f"{self} did not start: {self.failure or 'it was stopped'}")
+
     async def readiness(self) -> str | None:
         """What it is waiting for, or None. Raises UserError if it is down."""
         reason = await self.waiting_for()
-        if not self.is_running:
-            raise UserError(f"{self} did not start: {self.failure or 'it was stopped'}")
+        self.require_running()
         return reason and f"{self}, which waits for {reason}"
+
+
+@asynccontextmanager
+async def running(parts: Iterable[Part], directory: Path) -> AsyncIterator[None]:
+    """Start the parts. Nothing cancels them before the block has ended."""
+    scopes = {part: anyio.CancelScope(shield=True) for part in parts}
+
+    async def supervise(part: Part) -> None:
+        with scopes[part]:
+            await part.supervise(f"accelplane sim start {part} --dir {shlex.quote(str(directory))}")
+
+    async with anyio.create_task_group() as tasks:
+        try:
+            for part in scopes:
+                tasks.start_soon(supervise, part)
+                part.start()
+            yield
+        finally:
+            for scope in scopes.values():
+                scope.cancel()
 
 
 async def until_ready(checks: Iterable[Callable[[], Awaitable[str | None]]]) -> None:

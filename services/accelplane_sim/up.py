@@ -1,7 +1,6 @@
 """`accelplane sim up`: the whole simulation, from an empty folder to `sim.ready`."""
 
 import argparse
-import shlex
 import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import closing
@@ -13,6 +12,7 @@ from anyio import from_thread, to_thread
 
 from accelplane_bus import Hub, open_bus
 from accelplane_runtime.documents import load_document
+from accelplane_runtime.errors import UserError
 from accelplane_runtime.logs import log
 from accelplane_runtime.metrics import Metrics
 from accelplane_sim import installation, workspace
@@ -20,7 +20,7 @@ from accelplane_sim.control import Control
 from accelplane_sim.control_plane import ControlPlane
 from accelplane_sim.description import ClusterDescription, default_cluster
 from accelplane_sim.node import Node
-from accelplane_sim.parts import Part, until_ready
+from accelplane_sim.parts import Part, running, until_ready
 from accelplane_sim.ports import Ports
 from accelplane_sim.programs import CONTROL_PLANE, cached_prefix, find_programs
 from accelplane_sim.services import Service
@@ -33,7 +33,15 @@ async def simulate(args: argparse.Namespace) -> None:
         cluster = load_document(args.cluster, ClusterDescription)
     else:
         cluster = default_cluster(2 if args.nodes is None else args.nodes)
-    directory: Path = args.dir.absolute()
+    try:
+        await _simulate(args, cluster, args.dir.absolute())
+    except OSError as error:
+        raise UserError(
+            f"cannot set the simulator up: {error}; check --dir's length, rights and free space"
+        ) from error
+
+
+async def _simulate(args: argparse.Namespace, cluster: ClusterDescription, directory: Path) -> None:
     with workspace.claimed(directory), closing(Ports()) as ports:
         log.info("sim.starting", directory=str(directory))
         nodes = [Node(each, directory / "nodes" / each.name) for each in cluster.nodes]
@@ -45,8 +53,8 @@ async def simulate(args: argparse.Namespace) -> None:
             await to_thread.run_sync(plane.start, from_thread.check_cancelled)
             for name, child in plane.children.items():
                 log.info("sim.program_started", program=str(programs[name]), pid=child.pid)
-            parts = await _assemble(args, directory, plane, nodes, ports)
-            await _run(directory, plane, nodes, parts)
+            services = await _install(args, directory, plane, nodes, ports)
+            await _run(directory, plane, nodes, services)
         finally:
             plane.stop()
 
@@ -65,43 +73,39 @@ class _DownloadLog:
             log.info("sim.fetch_progress", percent=10 * tenths, total_mb=round(total / 1e6))
 
 
-async def _assemble(
+async def _install(
     args: argparse.Namespace, directory: Path, plane: ControlPlane, nodes: list[Node], ports: Ports
 ) -> list[Part]:
-    """Install into the cluster, and return the parts in starting order."""
+    """Install into the cluster, and return the services, not yet started."""
     flags = await to_thread.run_sync(
         installation.install, plane.admin, directory / "services", ports.reserve()
     )
     await until_ready([_in_thread(installation.waiting_for_crds, plane.admin)])
     service = partial(Service, bus=args.bus or Hub(), log_level=args.log_level)
-    parts: list[Part] = [
+    services: list[Part] = [
         service(name, flags[name], node=None, health=ports.reserve())
         for name in ("controller", "webhook")
     ]
     for node in nodes:
         plane.kubeconfig_for(node.kubeconfig, f"system:node:{node.name}", ["system:nodes"])
         agent_flags = node.agent_flags() + flags["agent"]
-        parts += node.stand_ins()
-        parts.append(service("agent", agent_flags, node=node.name, health=ports.reserve()))
-    return parts
+        services.append(service("agent", agent_flags, node=node.name, health=ports.reserve()))
+    return services
 
 
-async def _run(directory: Path, plane: ControlPlane, nodes: list[Node], parts: list[Part]) -> None:
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_watch, plane)
-        for part in parts:
-            tasks.start_soon(
-                part.supervise, f"accelplane sim start {part} --dir {shlex.quote(str(directory))}"
-            )
-            part.start()
-        await until_ready(
-            [
-                # Agents first: a kubelet is ready once it has reported what its agent offers.
-                *(part.readiness for part in reversed(parts)),
-                _in_thread(installation.waiting_for_nodes, plane.admin, [n.name for n in nodes]),
-                _in_thread(installation.waiting_for_admission, plane.admin),
-            ]
-        )
+async def _run(
+    directory: Path, plane: ControlPlane, nodes: list[Node], services: list[Part]
+) -> None:
+    stand_ins = [part for node in nodes for part in node.stand_ins()]
+    parts = stand_ins + services
+    # The services stop first, or the agents would warn that their kubelets have gone.
+    async with (
+        running(stand_ins, directory),
+        running(services, directory),
+        anyio.create_task_group() as tasks,
+    ):
+        tasks.start_soon(_keep_checking, [plane.check])
+        await _until_usable(plane, nodes, parts)
         control = Control({node.name: node.machine for node in nodes}, parts)
         await tasks.start(control.serve, workspace.control_socket(directory))
         log.info(
@@ -113,9 +117,24 @@ async def _run(directory: Path, plane: ControlPlane, nodes: list[Node], parts: l
         )
 
 
-async def _watch(plane: ControlPlane) -> None:
+async def _until_usable(plane: ControlPlane, nodes: list[Node], parts: list[Part]) -> None:
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_keep_checking, [part.require_running for part in parts])
+        await until_ready(
+            [
+                # Agents first: a kubelet is ready once it has reported what its agent offers.
+                *(part.readiness for part in reversed(parts)),
+                _in_thread(installation.waiting_for_nodes, plane.admin, [n.name for n in nodes]),
+                _in_thread(installation.waiting_for_admission, plane.admin),
+            ]
+        )
+        tasks.cancel_scope.cancel()
+
+
+async def _keep_checking(checks: list[Callable[[], None]]) -> None:
     while True:
-        plane.check()
+        for check in checks:
+            check()
         await anyio.sleep(0.5)
 
 

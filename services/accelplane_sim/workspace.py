@@ -33,6 +33,11 @@ def claimed(directory: Path) -> Iterator[None]:
 
 
 def _claim(directory: Path) -> IO[str]:
+    if os.pathsep in str(directory) or not str(directory).isprintable():
+        raise UserError(
+            f"KUBECONFIG cannot name a file in {str(directory)!r}; "
+            "choose a --dir with no colon and only printable characters"
+        )
     directory.mkdir(parents=True, exist_ok=True)
     present = [directory / name for name in _OURS if os.path.lexists(directory / name)]
     if present and not (directory / _LOCK).exists():

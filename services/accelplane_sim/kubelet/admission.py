@@ -17,9 +17,17 @@ from accelplane_sim.kubelet.checkpoint import Verdict
 from accelplane_sim.kubelet.plugins import Resource
 from accelplane_sim.kubelet.pods import Pod
 
-_HEAD_START_SECONDS = 1  # about what a real kubelet gives plugins before it admits waiting pods
 _RETRY_SECONDS = 1
 _GONE_OR_REPLACED = (404, 409)
+
+
+async def _head_start() -> None:
+    """A real kubelet admits waiting pods about a second after it starts, plugins or not.
+
+    It takes longer on a busy machine, and so does a second that is slept in small steps.
+    """
+    for _ in range(100):
+        await anyio.sleep(0.01)
 
 
 class Admission:
@@ -50,9 +58,9 @@ class Admission:
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._pods.run)
-            await anyio.sleep(_HEAD_START_SECONDS)
             while not self._pods.synced:
                 await self._work.wait()
+            await _head_start()
             self.is_admitting = True
             while True:
                 finished = await self._sync()
