@@ -110,6 +110,15 @@ class Api:
     async def get(self, path: str, answer_type: type[_Answer], *, timeout: float = 15) -> _Answer:
         return decode(await self.request("GET", path, timeout=timeout), answer_type)
 
+    async def find(self, path: str, answer_type: type[_Answer]) -> _Answer | None:
+        """`get`, for an object that may not exist."""
+        try:
+            return await self.get(path, answer_type)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
     async def list(
         self,
         kind: Kind,
