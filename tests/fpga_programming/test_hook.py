@@ -190,7 +190,7 @@ def test_input_past_the_limits_is_refused(tmp_path, state, cause):
         hook_module.run(Host(tmp_path), io.BytesIO(state))
 
 
-def test_the_references_samples(corpus, machine, run_hook, driver, tmp_path):
+def test_the_references_samples(corpus, machine, run_hook, driver, tmp_path, monkeypatch):
     samples = corpus / "node/fpga-hook"
     machine.plug(card(layout="opae"))
     (machine.root / "srv/intel.com").mkdir(parents=True)
@@ -199,17 +199,21 @@ def test_the_references_samples(corpus, machine, run_hook, driver, tmp_path):
     config = tmp_path / "testdata/config.json"
     config.parent.mkdir()
 
-    def outcome(state, sample):
+    def use(sample):
         config.unlink(missing_ok=True)
         config.symlink_to(sample)
-        return run_hook(state.read_text())
 
     good_state, good_config = samples / "stdin-correct.json", samples / "config-correct.json"
     bad = [(path, good_config) for path in set(samples.glob("stdin-*")) - {good_state}]
     bad += [(good_state, path) for path in set(samples.glob("config-*")) - {good_config}]
     assert len(bad) == 14
-    assert [pair for pair in bad if not outcome(*pair)] == []
-    assert driver.calls() == []
-    assert outcome(good_state, good_config) == ""
+    monkeypatch.chdir(tmp_path)
+    for state, sample in bad:
+        use(sample)
+        with pytest.raises(UserError) as refusal:
+            hook_module.run(Host(machine.root), io.BytesIO(state.read_bytes()))
+        assert "cannot program" not in str(refusal.value)
+    use(good_config)
+    assert run_hook(good_state.read_text()) == ""
     [file] = samples.glob("bitstreams/*/*")
     assert driver.calls() == [Call("pr", "intel-fpga-fme.0", 0, file.read_bytes()[-1:])]

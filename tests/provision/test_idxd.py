@@ -123,6 +123,7 @@ def test_dsa_moves_between_drivers(node):
         ("traffic_class_a", 0, "1", True),
         ("use_token_limit", 1, "0", True),
         ("priority", 3, "4", False),
+        ("name", "app", "", False),
     ],
 )
 def test_what_the_driver_rewrites_or_ignores_is_no_difference(node, key, wanted, found, same):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from accelplane_devices.provision.idxd_template import Part, parts
-from accelplane_devices.sysfs import peek
+from accelplane_devices.sysfs import SysfsError, peek, read_optional
 
 _READ_BUFFERS = ("read_buffers_reserved", "read_buffers_allowed", "use_read_buffer_limit")
 _OLD_NAMES = {
@@ -39,12 +39,20 @@ def differences(device: Path, wanted: Part) -> Iterator[str]:
             setting = _OLD_NAMES.get(key, key)
             if setting not in SETTINGS or not _is_applied(device, part, setting):
                 continue
-            found = peek(folder / setting)  # empty: this kernel or device has no such setting
-            if found and value not in (None, -1) and not _same(setting, value, found):
+            found = _current(folder / setting)
+            if found is not None and value not in (None, -1) and not _same(setting, value, found):
                 yield f"{name} has {setting} {found[:80]!r}, not {value!r}"
     for queue in sorted(device.glob("wq*")):
         if queue.name not in named and peek(queue / "state") == "enabled":
             yield f"{queue.name} is enabled but not in the template"
+
+
+def _current(attribute: Path) -> str | None:
+    """None for a setting that this device lacks: the driver hides it, or refuses to show it."""
+    try:
+        return read_optional(attribute)
+    except SysfsError:
+        return None
 
 
 def _is_applied(device: Path, part: Part, setting: str) -> bool:
