@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 # Each module of tests/support may define fixtures.
+pytest.register_assert_rewrite("tests.support")
 pytest_plugins = [
     f"tests.support.{path.stem}"
     for path in sorted((Path(__file__).parent / "support").glob("[a-z]*.py"))

@@ -81,7 +81,9 @@ class _NatsConnection:
             with suppress(Exception):
                 await self._client.close()
         finally:
-            # `close` waits to flush, which a frozen server never allows.
+            # The client tidies up only after a flush, which a frozen server never allows.
+            for subscription in self._subscriptions.values():
+                subscription._stop_processing()
             if stream := getattr(self._client._transport, "_io_writer", None):
                 stream.transport.abort()
 
@@ -111,7 +113,9 @@ class _NatsConnection:
             await self._client.publish(subject, payload)
 
     async def lost(self) -> str:
-        await self._closed.wait()
+        while not self._client.is_closed:  # it calls back only if it could flush what it held
+            with anyio.move_on_after(_PING_SECONDS):
+                await self._closed.wait()
         error = self._client.last_error or self._last_error
         return describe(error) if error else "the server closed the connection"
 

@@ -1,0 +1,32 @@
+from contextlib import asynccontextmanager
+
+import anyio
+import pytest
+
+from accelplane_bus import Hub, open_bus
+from accelplane_runtime.metrics import Metrics
+
+
+@pytest.fixture(params=["in-process", "nats"])
+def target(request):
+    return Hub() if request.param == "in-process" else request.getfixturevalue("nats").url
+
+
+@pytest.fixture
+def running():
+    """`async with running(target, "agent", "webhook") as (agent, webhook)`."""
+
+    @asynccontextmanager
+    async def run(target, *services):
+        async with anyio.create_task_group() as tasks:
+            buses = []
+            for service in services:
+                metrics = Metrics()
+                bus = open_bus(target, service, metrics)
+                bus.drops = metrics.counter("bus_dropped_total", "").values
+                tasks.start_soon(bus.run)
+                buses.append(bus)
+            yield buses
+            tasks.cancel_scope.cancel()
+
+    return run
