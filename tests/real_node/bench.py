@@ -4,6 +4,8 @@ import contextlib
 import json
 from typing import NamedTuple
 
+import pytest
+
 from accelplane_sim.hardware.board import MAJOR
 from tests.support.real_node import BUSYBOX
 from tests.support.sim import grants
@@ -57,10 +59,14 @@ class Bench:
             if ".intel.com/" in name and amount != "0" and name != "sgx.intel.com/epc"
         }
 
+    def patch_status(self, status):
+        self.cluster.admin.call("PATCH", f"/api/v1/nodes/{self.name}/status", {"status": status})
+
     def wait_for_allocatable(self, expected):
-        with contextlib.suppress(AssertionError):
-            return wait_for(lambda: self.counts() == expected)
-        assert self.counts() == expected
+        try:
+            wait_for(lambda: self.counts() == expected)
+        except AssertionError:
+            pytest.fail(f"allocatable stays at {self.counts()}, not {expected}")
 
     def create(self, name, *containers, annotations=None, **spec):
         """Unless `nodeName` is given, the scheduler places the pod."""

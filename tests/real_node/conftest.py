@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from accelplane_api import manifests
+from accelplane_api.names import NAMESPACE
 from tests.real_node.bench import RealBench
 from tests.support.real_node import running_node
 from tests.support.waiting import wait_for
@@ -67,9 +69,6 @@ def real(node, start_on_node):
 @pytest.fixture(scope="package")
 def webhook(node):
     """Ours, under its own service account, called by the API server."""
-    from accelplane_api import manifests
-    from accelplane_api.names import NAMESPACE
-
     node.cluster.apply(*manifests.crds(), *manifests.accounts())
     certificates = node.folder / "webhook"
     node.authority.issue("webhook", hosts=["127.0.0.1"]).write(certificates)

@@ -174,8 +174,7 @@ def test_sgx_through_the_webhook(real, webhook, start_agent):
     epc = {"sgx.intel.com/epc": "1Mi"}
     # EPC is not a plugin's resource. This is how Node Feature Discovery declares it.
     capacity = {"sgx.intel.com/epc": "4Gi"}
-    patch = {"status": {"capacity": capacity, "allocatable": capacity}}
-    assert real.cluster.request("PATCH", f"/api/v1/nodes/{real.name}/status", patch)[0] == 200
+    real.patch_status({"capacity": capacity, "allocatable": capacity})
 
     got = run(real, {"sgx.intel.com/quote-provider": "aesmd"}, enclave=epc, aesmd=epc)
 

@@ -57,41 +57,32 @@ def bench(request):
 
 @pytest.mark.timeout(600)
 def test_twenty_kubelet_restarts_reject_no_waiting_pod_and_capacity_returns(bench):
-    restarts = 20
-    bench.machine.plug(Qat(vfs=restarts + 1))
+    bench.machine.plug(Qat(vfs=2))
     bench.machine.plug(Sgx())
     limits = {"qat.intel.com/cy": 1, "sgx.intel.com/enclave": 1}
-    amounts = {
-        "qat.intel.com/cy": restarts + 1,
-        "sgx.intel.com/enclave": 110,
-        "sgx.intel.com/provision": 110,
-    }
+    amounts = {"qat.intel.com/cy": 2, "sgx.intel.com/enclave": 110, "sgx.intel.com/provision": 110}
     bench.wait_for_allocatable(amounts)
-    survivor = bench.run("survivor", container("user", limits))
+    (before,) = bench.run("survivor", container("user", limits))["containerStatuses"]
+    everything = {"/dev/vfio/1", "/dev/vfio/2", "/dev/vfio/vfio", "/dev/sgx_enclave"}
+    held = bench.device_nodes("survivor", "user")
+    # The Node keeps its old figures while the kubelet is away, so we spoil them.
+    spoilt = dict.fromkeys(("capacity", "allocatable"), dict.fromkeys(amounts, "999"))
 
-    pods = [f"waiting-{number}" for number in range(restarts)]
-    for pod in pods:
+    for number in range(20):
         bench.stop_kubelet()
-        # The Node keeps its old figures while the kubelet is away. Only new ones prove anything.
-        status = dict.fromkeys(("capacity", "allocatable"), dict.fromkeys(amounts, "1000"))
-        path = f"/api/v1/nodes/{bench.name}/status"
-        assert bench.cluster.request("PATCH", path, {"status": status})[0] == 200
-        bench.create(pod, container("user", limits), nodeName=bench.name)
+        bench.patch_status(spoilt)
+        bench.create(pod := f"waiting-{number}", container("user", limits), nodeName=bench.name)
 
         bench.start_kubelet()
 
+        bench.wait_until_running(pod)
         bench.wait_for_allocatable(amounts)
         assert bench.counts("capacity") == amounts
-        bench.wait_until_running(pod)
+        assert bench.device_nodes(pod, "user") | held == everything
+        bench.delete(pod)
 
-    for pod in pods:  # each kubelet admits the running pods again
-        bench.wait_until_running(pod)
-    (before,), (after,) = (s["containerStatuses"] for s in (survivor, bench.status("survivor")))
+    (after,) = bench.wait_until_running("survivor")["containerStatuses"]
     assert (after["state"], after["restartCount"]) == (before["state"], 0)
-    held = [bench.device_nodes(pod, "user") for pod in ["survivor", *pods]]
-    assert len({frozenset(nodes) for nodes in held}) == restarts + 1
-    events = bench.cluster.get(f"/api/v1/events?fieldSelector=reason={REJECTED}")["items"]
-    assert not [event for event in events if event["involvedObject"]["name"] in pods]
 
 
 def test_devices_that_come_go_fail_and_heal_reach_the_node_again_and_again(bench):

@@ -21,6 +21,8 @@ from tests.support.debian import unpacked
 FILES = Path(__file__).parent / "sandbox_files"
 CGROUPS = Path("/sys/fs/cgroup")
 CONTROLLERS = {"cpu", "cpuset", "memory", "pids"}
+# A cgroup competes for the processors as one process would, and a node is some twenty.
+CPU_WEIGHT = {"cpu.shares": 20 * 1024, "cpu.weight": 20 * 100}
 PACKAGES = ("busybox-static", "tini")
 IPTABLES = (
     "iptables",
@@ -76,6 +78,9 @@ class Sandbox:
             pid = self._keeper.stdout.readline()
             assert pid, f"the sandbox did not start:\n{(self.folder / 'sandbox.log').read_text()}"
             self.pid = int(pid)
+            for weight in (cgroup / name for cgroup in self.cgroups for name in CPU_WEIGHT):
+                if weight.exists():
+                    weight.write_text(str(CPU_WEIGHT[weight.name]))
             on_failure.pop_all()
         return self
 
