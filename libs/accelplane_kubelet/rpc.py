@@ -20,11 +20,13 @@ from typing import Generic, TypeVar
 
 import anyio
 from google.protobuf.message import DecodeError, Message
+from grpclib import client
 from grpclib.client import Channel
 from grpclib.const import Cardinality, Handler, Status
 from grpclib.exceptions import GRPCError, ProtocolError, StreamTerminatedError
 from grpclib.protocol import H2Protocol
 from grpclib.server import Server, Stream
+from h2.exceptions import H2Error
 
 from accelplane_kubelet.sockets import Listener, dial
 from accelplane_runtime.errors import describe
@@ -84,10 +86,10 @@ class Unary(Generic[Request, Reply]):
     async def call(
         self, channel: Channel, request: Request, *, timeout: float | None = None
     ) -> Reply:
-        async with channel.request(
+        call = channel.request(
             self.path, Cardinality.UNARY_UNARY, self.request, self.reply, timeout=timeout
-        ) as stream:
-            await stream.send_message(request, end=True)
+        )
+        async with _begun(call, request) as stream:
             reply = await stream.recv_message()
         return _present(reply)
 
@@ -113,10 +115,8 @@ class Streaming(Generic[Request, Reply]):
     @asynccontextmanager
     async def call(self, channel: Channel, request: Request) -> AsyncIterator[AsyncIterator[Reply]]:
         """`async with METHOD.call(...) as replies: async for reply in replies`."""
-        async with channel.request(
-            self.path, Cardinality.UNARY_STREAM, self.request, self.reply
-        ) as stream:
-            await stream.send_message(request, end=True)
+        call = channel.request(self.path, Cardinality.UNARY_STREAM, self.request, self.reply)
+        async with _begun(call, request) as stream:
             ended = False
 
             async def receive() -> Reply | None:
@@ -141,6 +141,21 @@ class _Replies(Generic[Reply]):
         if (reply := await self.receive()) is None:
             raise StopAsyncIteration
         return reply
+
+
+@asynccontextmanager
+async def _begun(
+    call: client.Stream[Request, Reply], request: Request
+) -> AsyncIterator[client.Stream[Request, Reply]]:
+    """On a connection that has only just closed, grpclib trips over the parts it has deleted."""
+    try:
+        async with call:
+            await call.send_message(request, end=True)
+            yield call
+    except (AttributeError, H2Error) as error:
+        if isinstance(error, H2Error) or error.name in ("_transport", "_frame_dispatch_table"):
+            raise StreamTerminatedError("Connection lost") from error
+        raise
 
 
 def _present(message: Reply | None) -> Reply:

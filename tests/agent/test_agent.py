@@ -11,8 +11,12 @@ import pytest
 import yaml
 from grpclib.exceptions import GRPCError
 
+from accelplane_bus import open_bus
+from accelplane_bus.topics import INVENTORY
+from accelplane_runtime.metrics import Metrics
 from accelplane_sim.hardware import Dlb, Dsa, Fpga, Gpu, Iaa, Npu, Qat, Sgx
 from tests.agent.names import AF, I915, NPU, REGION
+from tests.kubelet.peer import background
 from tests.support.waiting import eventually
 
 
@@ -179,3 +183,22 @@ async def test_a_host_root_that_is_missing_is_refused(rig):
     agent = rig.agent(f"--host-root={rig.root / 'nowhere'}")
     assert await anyio.to_thread.run_sync(agent.process.wait) == 1
     assert "nowhere is no directory" in agent.records("service.failed")[0]["reason"]
+
+
+async def test_the_bus_hears_what_happened_before_it_was_reached(rig, nats):
+    bus = open_bus(nats.url, "test", Metrics())
+    rig.machine.plug(Npu())
+    async with background() as tasks, bus.reader(INVENTORY) as reader:
+        with bus.events(keep=lambda event: event.event == "device.added") as events:
+            tasks.start_soon(bus.run)
+            await eventually(lambda: bus.connected)
+            agent = rig.agent(f"--bus={nats.url}")
+            event = await anext(aiter(events))
+        assert (event.node, event.resource, event.device) == ("node-1", NPU, "accel0")
+        [replica] = await eventually(lambda: [r for r in reader.replicas("node-1") if r.fresh])
+        await eventually(lambda: replica.values["npu"].state == "serving")
+        assert len(replica.values) == 8
+    nats.stop()
+    await rig.logged(agent, "bus.unreachable")
+    await rig.kubelet.restart()
+    assert await (await rig.kubelet.shows(NPU, ["accel0-0"])).allocate(["accel0-0"])

@@ -1,0 +1,33 @@
+import socket
+
+import anyio
+import pytest
+
+from accelplane_kubelet import protocol, rpc
+from accelplane_kubelet.proto import deviceplugin_pb2 as pb
+
+GOAWAY = bytes.fromhex("000000040000000000" + "000008070000000000" + "00" * 8)
+
+
+@pytest.mark.parametrize("last_words", [b"", GOAWAY, b"HTTP/1.1 400 Bad Request\r\n\r\n"])
+@pytest.mark.parametrize("turns", range(6))
+async def test_a_peer_that_hangs_up_at_any_moment_gives_a_call_error(
+    tmp_path, monkeypatch, turns, last_words
+):
+    ours, theirs = socket.socketpair()
+    monkeypatch.setattr(rpc, "dial", lambda _: ours)
+
+    async def hang_up():
+        with theirs:
+            theirs.sendall(last_words)
+            for _ in range(turns):
+                await anyio.lowlevel.checkpoint()
+
+    async with anyio.create_task_group() as tasks, rpc.UnixChannel(tmp_path / "peer") as channel:
+        if turns:
+            tasks.start_soon(hang_up)
+        else:
+            await hang_up()
+        with pytest.raises(rpc.CALL_ERRORS):
+            await protocol.REGISTER.call(channel, pb.RegisterRequest(), timeout=30)
+    await anyio.lowlevel.checkpoint()
