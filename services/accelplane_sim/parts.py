@@ -14,6 +14,9 @@ from accelplane_runtime.wakeup import Wakeup
 
 _READY_SECONDS = 120
 
+Check = Callable[[], Awaitable[str | None]]
+"""Returns what it is still waiting for, or None."""
+
 
 class Part(ABC):
     """A part that ends stays down, so that people can watch the others go on without it."""
@@ -118,8 +121,8 @@ async def running(parts: Iterable[Part], directory: Path) -> AsyncIterator[None]
                 scope.cancel()
 
 
-async def until_ready(checks: Iterable[Callable[[], Awaitable[str | None]]]) -> None:
-    """Wait for each check in turn to name nothing that it is waiting for."""
+async def until_ready(checks: Iterable[Check]) -> None:
+    """Wait for each check in turn."""
     for check in checks:
         deadline = anyio.current_time() + _READY_SECONDS
         while reason := await check():

@@ -2,7 +2,7 @@
 
 import argparse
 import shutil
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from accelplane_sim.control import Control
 from accelplane_sim.control_plane import ControlPlane
 from accelplane_sim.description import ClusterDescription, default_cluster
 from accelplane_sim.node import Node
-from accelplane_sim.parts import Part, running, until_ready
+from accelplane_sim.parts import Check, Part, running, until_ready
 from accelplane_sim.ports import Ports
 from accelplane_sim.programs import CONTROL_PLANE, cached_prefix, find_programs
 from accelplane_sim.services import Service
@@ -96,38 +96,34 @@ async def _install(
 async def _run(
     directory: Path, plane: ControlPlane, nodes: list[Node], services: list[Part]
 ) -> None:
+    """As in a real cluster, the services start after the kubelets and stop before them."""
     stand_ins = [part for node in nodes for part in node.stand_ins()]
-    parts = stand_ins + services
-    # The services stop first, or the agents would warn that their kubelets have gone.
-    async with (
-        running(stand_ins, directory),
-        running(services, directory),
-        anyio.create_task_group() as tasks,
-    ):
-        tasks.start_soon(_keep_checking, [plane.check])
-        await _until_usable(plane, nodes, parts)
-        control = Control({node.name: node.machine for node in nodes}, parts)
-        await tasks.start(control.serve, workspace.control_socket(directory))
-        log.info(
-            "sim.ready",
-            kubeconfig=str(plane.kubeconfig),
-            kubectl=shutil.which("kubectl") or shutil.which(cached_prefix() / "bin/kubectl"),
-            server=plane.url,
-            nodes=[node.name for node in nodes],
+    parts = services + stand_ins  # a kubelet is ready once it has reported what its agent offers
+    names = [node.name for node in nodes]
+    async with running(stand_ins, directory):
+        await _until(
+            [_in_thread(installation.waiting_for_nodes, plane.admin, names)], plane, stand_ins
         )
+        async with running(services, directory), anyio.create_task_group() as tasks:
+            admission = _in_thread(installation.waiting_for_admission, plane.admin)
+            await _until([*(part.readiness for part in parts), admission], plane, parts)
+            control = Control({node.name: node.machine for node in nodes}, parts)
+            await tasks.start(control.serve, workspace.control_socket(directory))
+            log.info(
+                "sim.ready",
+                kubeconfig=str(plane.kubeconfig),
+                kubectl=shutil.which("kubectl") or shutil.which(cached_prefix() / "bin/kubectl"),
+                server=plane.url,
+                nodes=names,
+            )
+            await _keep_checking([plane.check])
 
 
-async def _until_usable(plane: ControlPlane, nodes: list[Node], parts: list[Part]) -> None:
+async def _until(checks: list[Check], plane: ControlPlane, parts: list[Part]) -> None:
+    """`until_ready`, but it fails as soon as the control plane or one of the parts does."""
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_keep_checking, [part.require_running for part in parts])
-        await until_ready(
-            [
-                # Agents first: a kubelet is ready once it has reported what its agent offers.
-                *(part.readiness for part in reversed(parts)),
-                _in_thread(installation.waiting_for_nodes, plane.admin, [n.name for n in nodes]),
-                _in_thread(installation.waiting_for_admission, plane.admin),
-            ]
-        )
+        tasks.start_soon(_keep_checking, [plane.check, *(part.require_running for part in parts)])
+        await until_ready(checks)
         tasks.cancel_scope.cancel()
 
 
@@ -138,7 +134,5 @@ async def _keep_checking(checks: list[Callable[[], None]]) -> None:
         await anyio.sleep(0.5)
 
 
-def _in_thread(
-    check: Callable[..., str | None], *args: object
-) -> Callable[[], Awaitable[str | None]]:
+def _in_thread(check: Callable[..., str | None], *args: object) -> Check:
     return partial(to_thread.run_sync, check, *args, abandon_on_cancel=True)
