@@ -48,6 +48,18 @@ class InventoryFinding(_Record, frozen=True, kw_only=True):
     pci_address: str | None = None
 
 
+class Holding(_Record, frozen=True, kw_only=True):
+    """What one container holds of one device. The device may have gone since."""
+
+    namespace: str
+    pod: str
+    container: str
+    resource: str
+    device: str
+    """The `name` of an `InventoryDevice`."""
+    shares: int = 1
+
+
 class FamilyInventory(_Record, frozen=True, kw_only=True):
     family: str
     state: FamilyState
@@ -58,3 +70,7 @@ class FamilyInventory(_Record, frozen=True, kw_only=True):
     """The settings in force, spelt as in the config file: `{"mode": "region"}`."""
     devices: tuple[InventoryDevice, ...] = ()
     findings: tuple[InventoryFinding, ...] = ()
+    holdings: tuple[Holding, ...] = ()
+    """The ledger: who holds the family's devices, as the kubelet last told it."""
+    holdings_error: str | None = None
+    """Why the kubelet cannot be asked at present; `holdings` may then be out of date."""
