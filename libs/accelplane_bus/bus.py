@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -31,10 +32,12 @@ from accelplane_runtime.wakeup import Wakeup
 MAX_UNSENT_EVENTS = 1000
 
 
-def open_bus(target: str | Hub | None, service: str, metrics: Metrics) -> "Bus":
+def open_bus(
+    target: str | Hub | None, service: str, metrics: Metrics, cert_dir: Path | None = None
+) -> "Bus":
     """A bus over NATS (a URL), within this process (a hub), or none at all."""
     if isinstance(target, str):
-        return Bus(NatsTransport(target, service) if target else None, service, metrics)
+        return Bus(NatsTransport(target, service, cert_dir) if target else None, service, metrics)
     return Bus(target, service, metrics)
 
 

@@ -4,8 +4,10 @@ The client's own reconnecting is off: it buffers out of our sight and gives up i
 makes a new connection instead, and says everything again.
 """
 
+import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import anyio
@@ -14,6 +16,7 @@ from accelplane_bus.transport import Connection, Dropped, LinkDown, Receive
 from accelplane_runtime.errors import UserError, describe
 from accelplane_runtime.imports import hidden
 from accelplane_runtime.logs import log
+from accelplane_runtime.tls import trust
 
 _CONNECT_SECONDS = 5
 _PING_SECONDS = 3  # a silent server is given up on at the third unanswered ping
@@ -22,7 +25,7 @@ _INBOX_MESSAGES = 20_000
 
 
 class NatsTransport:
-    def __init__(self, url: str, name: str) -> None:
+    def __init__(self, url: str, name: str, cert_dir: Path | None = None) -> None:
         try:
             parts = urlsplit(url)
             usable = parts.scheme in ("nats", "tls") and parts.hostname and parts.port != 0
@@ -31,18 +34,31 @@ class NatsTransport:
         if not usable:  # the URL is not quoted back, as it may hold a password
             raise UserError("--bus must be nats://HOST:PORT or tls://HOST:PORT; omit it for no bus")
         self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-        self._url = url
+        self._url = parts._replace(scheme="tls").geturl() if cert_dir else url
+        self._cert_dir = cert_dir
         self._name = name
 
     @asynccontextmanager
     async def connect(self, receive: Receive, dropped: Dropped) -> AsyncIterator[Connection]:
         connection = _NatsConnection(receive, dropped)
         try:
-            await connection.open(self._url, self._name)
+            await connection.open(self._url, self._name, self._tls())
             yield connection
         finally:
             with anyio.move_on_after(0.3, shield=True):
                 await connection.close()
+
+    def _tls(self) -> ssl.SSLContext | None:
+        """Read for each connection, so the files may be renewed, or not be there yet."""
+        if self._cert_dir is None:
+            return None
+        try:
+            context = trust(self._cert_dir / "ca.crt")
+            if (certificate := self._cert_dir / "tls.crt").exists():
+                context.load_cert_chain(certificate, self._cert_dir / "tls.key", lambda: b"")
+        except OSError as error:
+            raise LinkDown(f"no usable certificates in {self._cert_dir}: {error}") from None
+        return context
 
 
 class _NatsConnection:
@@ -59,7 +75,7 @@ class _NatsConnection:
         self._last_error: Exception | None = None
         self._refusals: set[str] = set()
 
-    async def open(self, url: str, name: str) -> None:
+    async def open(self, url: str, name: str, tls: ssl.SSLContext | None) -> None:
         async def on_closed() -> None:
             self._closed.set()
 
@@ -67,6 +83,7 @@ class _NatsConnection:
             await self._client.connect(
                 url,
                 name=name,
+                tls=tls,
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0,

@@ -6,13 +6,13 @@ only for a kubeconfig, and read a service account's files themselves.
 
 import argparse
 import os
-import ssl
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from accelplane_runtime.errors import UserError, describe
 from accelplane_runtime.flags import Address, add_flag
+from accelplane_runtime.tls import trust
 
 if TYPE_CHECKING:
     from aiohttp import ClientSession
@@ -42,14 +42,6 @@ def add_kubeconfig_flag(parser: argparse.ArgumentParser) -> None:
 def available(kubeconfig: Path | None) -> bool:
     in_a_pod = "KUBERNETES_SERVICE_HOST" in os.environ and (SERVICE_ACCOUNT / "token").exists()
     return kubeconfig is not None or in_a_pod
-
-
-def trust(ca_file: Path | None) -> ssl.SSLContext:
-    """Checks chain, expiry and host name, but takes the older CAs that Python 3.13 refuses."""
-    context = ssl.create_default_context(cafile=ca_file)
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    return context
 
 
 async def load(kubeconfig: Path | None, *, lean: bool) -> Credentials:

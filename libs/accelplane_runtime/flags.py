@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from accelplane_runtime.logs import FORMATS, LEVELS
@@ -66,6 +67,13 @@ def add_log_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_service_flags(parser: argparse.ArgumentParser) -> None:
     add_flag(parser, "--bus", metavar="URL", help="the event bus, nats://HOST:PORT (default: none)")
+    add_flag(
+        parser,
+        "--bus-cert-dir",
+        type=Path,
+        metavar="DIR",
+        help="use TLS for the bus, with ca.crt and, to sign in, tls.crt and tls.key from here",
+    )
     add_flag(
         parser,
         "--health-listen",

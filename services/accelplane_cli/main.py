@@ -86,7 +86,8 @@ def _serve(service: str, module: ModuleType, args: argparse.Namespace) -> int:
 
     async def serve() -> None:
         monitor = Monitor(args.health_listen)
-        await module.serve(args, open_bus(args.bus, service, monitor.metrics), monitor)
+        bus = open_bus(args.bus, service, monitor.metrics, args.bus_cert_dir)
+        await module.serve(args, bus, monitor)
 
     configure_logging(service, args.log_format, args.log_level)
     return run_until_stopped(serve)

@@ -17,12 +17,12 @@ def running():
     """`async with running(target, "agent", "webhook") as (agent, webhook)`."""
 
     @asynccontextmanager
-    async def run(target, *services):
+    async def run(target, *services, cert_dir=None):
         async with anyio.create_task_group() as tasks:
             buses = []
             for service in services:
                 metrics = Metrics()
-                bus = open_bus(target, service, metrics)
+                bus = open_bus(target, service, metrics, cert_dir)
                 bus.drops = metrics.counter("bus_dropped_total", "").values
                 tasks.start_soon(bus.run)
                 buses.append(bus)

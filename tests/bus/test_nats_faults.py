@@ -8,6 +8,7 @@ from accelplane_bus import Topic, nats_transport, open_bus
 from accelplane_runtime import UserError
 from accelplane_runtime.backoff import Backoff
 from accelplane_runtime.metrics import Metrics
+from accelplane_runtime.pki import Authority
 from tests.support.nats import NatsServer
 from tests.support.waiting import eventually
 
@@ -87,6 +88,30 @@ async def test_a_refused_password_is_explained_and_never_logged(running):
         server.stop()
     assert "Authorization Violation" in logs[0]["reason"]
     assert "hunter2" not in str(logs)
+
+
+async def test_certificates_may_come_late_and_rule_out_plain_text(nats, running, tmp_path):
+    authority = Authority.create("bus")
+    certificate, key = authority.issue("nats", hosts=["127.0.0.1"]).write(tmp_path, "server")
+    ca_file = tmp_path / "ca.crt"
+    ca_file.write_bytes(authority.certificate)
+    server = NatsServer(
+        "--tlsverify", "--tlscert", certificate, "--tlskey", key, "--tlscacert", ca_file
+    )
+    mine = tmp_path / "mine"
+    try:
+        with capture_logs() as logs:
+            async with running(server.url, "agent", cert_dir=mine) as (bus,):
+                await eventually(lambda: logs)
+                authority.issue("agent").write(mine)
+                (mine / "ca.crt").write_bytes(authority.certificate)
+                await eventually(lambda: bus.connected)
+            async with running(nats.url, "agent", cert_dir=mine):
+                await eventually(lambda: len(logs) == 3)
+    finally:
+        server.stop()
+    assert f"no usable certificates in {mine}" in logs[0]["reason"]
+    assert "secure connection not available" in logs[2]["reason"]
 
 
 @pytest.mark.parametrize("url", ["localhost:4222", "http://a:1", "nats://", "nats://u:secret@a:x"])
