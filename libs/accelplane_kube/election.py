@@ -108,11 +108,8 @@ class Election:
         return said != state
 
     async def _read(self) -> None:
-        try:
-            lease = await self._api.get(LEASE.path(self._namespace, self._name), dict[str, Any])
-        except ApiError as error:
-            if error.status != 404:
-                raise
+        lease = await self._api.find(LEASE.path(self._namespace, self._name), dict[str, Any])
+        if lease is None:
             # Its holder may not know yet that it was deleted, so that term must still run out.
             lease = {"spec": self._lease.get("spec", {})}
         if lease.get("spec") != self._lease.get("spec"):

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from accelplane_controller.context import Context
 from accelplane_controller.mappings import run_mappings
+from accelplane_controller.operator.loop import Operator
+from accelplane_controller.operator.settings import operator_settings
 
 Run = Callable[[], Coroutine[Any, Any, None]]
 
@@ -23,6 +25,11 @@ def _mappings(context: Context, _: Namespace) -> Run:
     return partial(run_mappings, context.api, context.bus, context.monitor)
 
 
+def _operator(context: Context, args: Namespace) -> Run:
+    return Operator(context, operator_settings(args)).run
+
+
 CONTROLLERS = {
     "mappings": Controller(_mappings, writes=False),
+    "operator": Controller(_operator, writes=True),
 }

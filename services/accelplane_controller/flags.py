@@ -5,7 +5,7 @@ import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Collection
 
-from accelplane_api.operator.images import parse_image
+from accelplane_api.operator.rules import is_object_name
 from accelplane_runtime.errors import suggest
 from accelplane_runtime.flags import duration
 
@@ -35,7 +35,7 @@ def period(text: str) -> float:
     return seconds or math.inf
 
 
-def image(text: str) -> str:
-    if parse_image(text) is None:
-        raise ArgumentTypeError(f"{text!r} is not an image such as example.com/accelplane:1.2.3")
+def object_name(text: str) -> str:
+    if not is_object_name(text):
+        raise ArgumentTypeError(f"{text!r} is not a name of up to 253 of a-z, 0-9, '-' and '.'")
     return text

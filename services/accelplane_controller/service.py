@@ -5,12 +5,14 @@ from functools import partial
 
 import anyio
 
+from accelplane_api.manifests.rbac import LEASE_NAME
 from accelplane_api.names import NAMESPACE
-from accelplane_api.operator.images import DEFAULT_IMAGE
+from accelplane_api.operator.images import DEFAULT_IMAGE, image_flag
 from accelplane_bus import Bus
 from accelplane_controller.context import Context
 from accelplane_controller.controllers import CONTROLLERS, Run
-from accelplane_controller.flags import dns_label, image, names_from, period
+from accelplane_controller.flags import dns_label, names_from, period
+from accelplane_controller.operator.settings import add_operator_flags
 from accelplane_kube.client import open_api
 from accelplane_kube.credentials import add_kubeconfig_flag
 from accelplane_kube.election import Election
@@ -18,8 +20,6 @@ from accelplane_kube.events import EventRecorder
 from accelplane_runtime.flags import add_flag, add_service_flags, boolean
 from accelplane_runtime.logs import log
 from accelplane_runtime.monitor import Monitor
-
-LEASE_NAME = "d1c7b6d5.intel.com"  # the reference's, so that the two never lead together
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,11 +54,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flag(
         parser,
         "--plugin-image",
-        type=image,
+        type=image_flag,
         default=DEFAULT_IMAGE,
         metavar="IMAGE",
         help="accelplane's image, for resources that name none (default: %(default)s)",
     )
+    add_operator_flags(parser)
     add_service_flags(parser)
 
 

@@ -1,14 +1,17 @@
 """`accelplane webhook`."""
 
 import argparse
+import os
 from functools import partial
 from pathlib import Path
 
 import anyio
 from aiohttp import web
 
-from accelplane_api.manifests.webhooks import FPGA_ROUTE, SGX_ROUTE
+from accelplane_api.manifests.webhooks import FPGA_ROUTE, SGX_ROUTE, plugin_route
 from accelplane_api.names import NAMESPACE
+from accelplane_api.operator.families import FAMILIES
+from accelplane_api.operator.images import DEFAULT_IMAGE, Images, image_flag, pins_in
 from accelplane_bus import Bus
 from accelplane_bus.topics import FUNCTIONS, REGIONS
 from accelplane_kube.client import open_api
@@ -22,6 +25,7 @@ from accelplane_runtime.monitor import Monitor
 from accelplane_webhook.certificate import ServingCertificate
 from accelplane_webhook.direct_read import DirectReader
 from accelplane_webhook.mappings import Mappings
+from accelplane_webhook.plugin_hooks import default_plugin, validate_plugin
 from accelplane_webhook.pod_hooks import admit_fpga, admit_sgx
 from accelplane_webhook.review import MAX_BODY_BYTES, Reviewer
 
@@ -44,6 +48,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="holds tls.crt and tls.key, which may change at any time (default: %(default)s)",
     )
+    add_flag(
+        parser,
+        "--plugin-image",
+        type=image_flag,
+        default=DEFAULT_IMAGE,
+        metavar="IMAGE",
+        help="accelplane's image, as the controller is given it (default: %(default)s)",
+    )
     add_service_flags(parser)
 
 
@@ -57,7 +69,8 @@ async def serve(args: argparse.Namespace, bus: Bus, monitor: Monitor) -> None:
     ):
         direct = DirectReader(api, monitor.metrics)
         mappings = Mappings(functions, regions, direct, bus, monitor.metrics)
-        app = _application(Reviewer(bus, monitor.metrics), mappings)
+        images = Images(args.plugin_image, pins_in(os.environ))
+        app = _application(Reviewer(bus, monitor.metrics), mappings, images)
         bound = await tasks.start(serve_http, app, args.listen, certificate.context)
         log.info("webhook.listening", address=str(bound))
         tasks.start_soon(monitor.serve)
@@ -67,10 +80,15 @@ async def serve(args: argparse.Namespace, bus: Bus, monitor: Monitor) -> None:
         await _become_ready(direct, monitor)
 
 
-def _application(reviewer: Reviewer, mappings: Mappings) -> web.Application:
+def _application(reviewer: Reviewer, mappings: Mappings, images: Images) -> web.Application:
     app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
     app.router.add_post(FPGA_ROUTE, reviewer.handler("fpga", partial(admit_fpga, mappings)))
     app.router.add_post(SGX_ROUTE, reviewer.handler("sgx", admit_sgx))
+    for family in FAMILIES.values():
+        default = reviewer.handler("plugin_defaults", partial(default_plugin, family, images))
+        validate = reviewer.handler("plugin_checks", partial(validate_plugin, family, images))
+        app.router.add_post(plugin_route("mutate", family), default)
+        app.router.add_post(plugin_route("validate", family), validate)
     return app
 
 

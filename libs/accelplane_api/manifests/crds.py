@@ -1,13 +1,25 @@
 """CustomResourceDefinitions."""
 
+from typing import Any
+
+from accelplane_api.manifests.schema import schema_of
 from accelplane_api.mappings import ACCELERATOR_FUNCTION, FPGA_REGION
 from accelplane_api.objects import Kind, Manifest
+from accelplane_api.operator.families import FAMILIES
+from accelplane_api.operator.family import Family
+from accelplane_api.operator.types import Status
 
 _INTERFACE_ID = {
     "type": "string",
     "pattern": "^[0-9a-f]{8,32}$",
     "description": "The card's interface id, in lower-case hex with no dashes.",
 }
+_PLUGIN_COLUMNS = (
+    ("Desired", "integer", ".status.desiredNumberScheduled"),
+    ("Ready", "integer", ".status.numberReady"),
+    ("Node Selector", "string", ".spec.nodeSelector"),
+    ("Age", "date", ".metadata.creationTimestamp"),
+)
 
 
 def crds() -> list[Manifest]:
@@ -30,7 +42,23 @@ def crds() -> list[Manifest]:
         _mapping_crd(
             FPGA_REGION, "fpga", "an FPGA to program themselves", {"interfaceId": _INTERFACE_ID}
         ),
+        *map(_plugin_crd, FAMILIES.values()),
     ]
+
+
+def _plugin_crd(family: Family[Any]) -> Manifest:
+    schema = {
+        "description": f"Runs the {family.name.upper()} device plugin on the nodes it selects.",
+        "properties": {"spec": schema_of(family.spec), "status": schema_of(Status)},
+    }
+    crd = _crd(family.kind, "Cluster", schema, names={})
+    crd["spec"]["versions"][0] |= {
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": [
+            {"name": name, "type": kind, "jsonPath": path} for name, kind, path in _PLUGIN_COLUMNS
+        ],
+    }
+    return crd
 
 
 def _mapping_crd(kind: Kind, short_name: str, what: str, spec: Manifest) -> Manifest:

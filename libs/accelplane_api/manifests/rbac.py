@@ -3,43 +3,76 @@
 from accelplane_api.mappings import ACCELERATOR_FUNCTION, FPGA_REGION
 from accelplane_api.names import FPGA_DOMAIN, NAMESPACE
 from accelplane_api.objects import Manifest
+from accelplane_api.operator.families import FAMILIES
+from accelplane_api.operator.shared import FPGA_PLUGIN, GPU_MANAGER, RBAC, Account
+from accelplane_api.operator.types import GROUP
 
-_RBAC = "rbac.authorization.k8s.io"
+LEASE_NAME = "d1c7b6d5.intel.com"  # the reference's, so that the two never lead together
+
 _MAPPINGS = [ACCELERATOR_FUNCTION.plural, FPGA_REGION.plural]
+_PLUGINS = [family.kind.plural for family in FAMILIES.values()]
 
 
-def rule(group: str, resources: list[str], *verbs: str) -> Manifest:
-    return {"apiGroups": [group], "resources": resources, "verbs": list(verbs)}
+def rule(group: str, resources: list[str], *verbs: str, names: list[str] | None = None) -> Manifest:
+    only = {"resourceNames": names} if names else {}
+    return {"apiGroups": [group], "resources": resources, **only, "verbs": list(verbs)}
 
+
+_PLUGIN_RULES = {
+    FPGA_PLUGIN: [rule("", ["nodes"], "get")],
+    GPU_MANAGER: [rule("", ["nodes/pods"], "get"), rule("", ["pods"], "list")],
+}
+_KEEP = ("get", "list", "watch", "create", "patch", "delete")  # `create` by name is an apply
 
 _CLUSTER_RULES = {
     "accelplane-webhook": [rule(FPGA_DOMAIN, _MAPPINGS, "list")],
-    "accelplane-controller": [rule(FPGA_DOMAIN, _MAPPINGS, "list", "watch")],
+    "accelplane-controller": [
+        rule(FPGA_DOMAIN, _MAPPINGS, "list", "watch"),
+        rule(GROUP, _PLUGINS, "get", "list", "watch", "patch"),
+        rule(GROUP, [f"{plural}/status" for plural in _PLUGINS], "patch"),
+        rule(GROUP, [f"{plural}/finalizers" for plural in _PLUGINS], "update"),  # to be an owner
+        rule("apps", ["daemonsets"], "get"),  # one that an earlier install left in its namespace
+        rule("", ["events"], "create", "patch"),
+        rule(RBAC, ["clusterrolebindings"], *_KEEP, names=[a.binding for a in _PLUGIN_RULES]),
+        rule(RBAC, ["clusterroles"], "bind", names=[a.role for a in _PLUGIN_RULES]),
+    ],
     "accelplane-agent": [rule("", ["nodes"], "get")],
+}
+_NAMESPACE_RULES = {
+    "accelplane-controller": [
+        rule("apps", ["daemonsets"], "list", "watch", "create", "patch"),
+        rule("", ["pods"], "list", "watch"),
+        rule("", ["events"], "list"),
+        rule("", ["serviceaccounts"], *_KEEP, names=[a.name for a in _PLUGIN_RULES]),
+        rule("coordination.k8s.io", ["leases"], "create"),
+        rule("coordination.k8s.io", ["leases"], "get", "update", names=[LEASE_NAME]),
+    ],
 }
 
 
 def accounts(namespace: str = NAMESPACE) -> list[Manifest]:
-    """The namespace, then each service's account, role and binding, all under the same name."""
+    """The namespace; each service's account, roles and bindings, under one name; plugins' roles."""
     objects: list[Manifest] = [
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
     ]
     for name, rules in _CLUSTER_RULES.items():
-        account = {"name": name, "namespace": namespace}
-        objects += [
-            {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account},
-            {
-                "apiVersion": f"{_RBAC}/v1",
-                "kind": "ClusterRole",
-                "metadata": {"name": name},
-                "rules": rules,
-            },
-            {
-                "apiVersion": f"{_RBAC}/v1",
-                "kind": "ClusterRoleBinding",
-                "metadata": {"name": name},
-                "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": name},
-                "subjects": [{"kind": "ServiceAccount", **account}],
-            },
-        ]
-    return objects
+        account = Account(name, name, name)
+        binding = account.role_binding(namespace)
+        objects += [account.service_account(namespace), _role(name, rules), binding]
+        if name in _NAMESPACE_RULES:
+            here = {"metadata": {"name": name, "namespace": namespace}}
+            role = binding["roleRef"] | {"kind": "Role"}
+            objects += [
+                _role(name, _NAMESPACE_RULES[name]) | here | {"kind": "Role"},
+                binding | here | {"kind": "RoleBinding", "roleRef": role},
+            ]
+    return objects + [_role(account.role, rules) for account, rules in _PLUGIN_RULES.items()]
+
+
+def _role(name: str, rules: list[Manifest]) -> Manifest:
+    return {
+        "apiVersion": f"{RBAC}/v1",
+        "kind": "ClusterRole",
+        "metadata": {"name": name},
+        "rules": rules,
+    }

@@ -1,33 +1,62 @@
 """How the API server is told to call the webhook."""
 
 import base64
+from typing import Any, Literal
 
 from accelplane_api.names import FPGA_DOMAIN, SGX_DOMAIN
 from accelplane_api.objects import Manifest
+from accelplane_api.operator.families import FAMILIES
+from accelplane_api.operator.family import Family
 
 FPGA_ROUTE = "/pods"
 SGX_ROUTE = "/mutate--v1-pod"
 
 
+def plugin_route(verb: Literal["mutate", "validate"], family: Family[Any]) -> str:
+    return f"/{verb}-deviceplugin-intel-com-v1-{family.kind.name.lower()}"
+
+
 def webhook_configurations(url: str, ca_pem: bytes | str) -> list[Manifest]:
     """For a webhook served at `url`, with a certificate from that CA."""
     ca_bundle = base64.b64encode(ca_pem.encode() if isinstance(ca_pem, str) else ca_pem).decode()
-    hooks = [
-        _pod_hook(f"{family}.mutator.webhooks.intel.com", domain)
-        | {"clientConfig": {"url": url.rstrip("/") + route, "caBundle": ca_bundle}}
-        for family, domain, route in (
-            ("fpga", FPGA_DOMAIN, FPGA_ROUTE),
-            ("sgx", SGX_DOMAIN, SGX_ROUTE),
-        )
-    ]
+    mutating = {
+        FPGA_ROUTE: _pod_hook("fpga.mutator.webhooks.intel.com", FPGA_DOMAIN),
+        SGX_ROUTE: _pod_hook("sgx.mutator.webhooks.intel.com", SGX_DOMAIN),
+        **{plugin_route("mutate", each): _plugin_hook("m", each) for each in FAMILIES.values()},
+    }
+    validating = {
+        plugin_route("validate", each): _plugin_hook("v", each) for each in FAMILIES.values()
+    }
     return [
         {
             "apiVersion": "admissionregistration.k8s.io/v1",
-            "kind": "MutatingWebhookConfiguration",
+            "kind": f"{kind}WebhookConfiguration",
             "metadata": {"name": "accelplane"},
-            "webhooks": hooks,
+            "webhooks": [
+                hook | {"clientConfig": {"url": url.rstrip("/") + route, "caBundle": ca_bundle}}
+                for route, hook in hooks.items()
+            ],
         }
+        for kind, hooks in (("Mutating", mutating), ("Validating", validating))
     ]
+
+
+def _plugin_hook(prefix: str, family: Family[Any]) -> Manifest:
+    return {
+        "name": f"{prefix}{family.kind.name.lower()}.kb.io",
+        "admissionReviewVersions": ["v1"],
+        "rules": [
+            {
+                "apiGroups": [family.kind.group],
+                "apiVersions": ["v1"],
+                "resources": [family.kind.plural],
+                "operations": ["CREATE", "UPDATE"],
+            }
+        ],
+        "failurePolicy": "Fail",
+        "sideEffects": "None",
+        "timeoutSeconds": 10,
+    } | ({"reinvocationPolicy": "IfNeeded"} if (prefix, family.name) == ("m", "sgx") else {})
 
 
 def _pod_hook(name: str, domain: str) -> Manifest:

@@ -1,6 +1,7 @@
 """Image references: whose an image is, whether it may run, and what it is upgraded to."""
 
 import re
+from argparse import ArgumentTypeError
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -47,10 +48,27 @@ class Image(NamedTuple):
         own, other = _version(self.tag), _version(release)
         return own is not None and other is not None and own < other
 
+    def at_least(self, release: str) -> bool:
+        return _version(self.tag) is not None and not self.older_than(release)
+
 
 def parse_image(text: str) -> Image | None:
     found = _REFERENCE.fullmatch(text) if len(text) <= _MAX_LENGTH else None
     return Image(found[1], found[2], found[3]) if found else None
+
+
+def image_flag(text: str) -> str:
+    if parse_image(text) is None:
+        raise ArgumentTypeError(f"{text!r} is not an image such as example.com/accelplane:1.2.3")
+    return text
+
+
+def pins_in(environment: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: value.strip()
+        for name, value in environment.items()
+        if value.strip() and (name == OUR_PIN or re.fullmatch(r"INTEL_\w+_SHA", name))
+    }
 
 
 def _version(tag: str | None) -> tuple[int, int, int, bool] | None:

@@ -1,0 +1,1 @@
+"""The operator: one reconciler for the eight kinds of device plugin resource."""
