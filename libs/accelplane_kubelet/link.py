@@ -99,6 +99,10 @@ class Link:
         retry = Backoff(_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS)
         patience = Backoff(*_STREAM_SECONDS)
         while True:
+            if identity(self._kubelet.socket) is None:  # its return is an event, so do not spin
+                self._fail_absent()
+                await anyio.sleep(_LONGEST_RETRY_SECONDS)
+                continue
             attempt = self._attempt = _Attempt()
             if await self._register() and await self._opened(attempt, patience.next()):
                 since = anyio.current_time()
@@ -121,10 +125,7 @@ class Link:
             async with UnixChannel(self._kubelet.socket) as channel:
                 await protocol.REGISTER.call(channel, request, timeout=_REGISTER_SECONDS)
         except (FileNotFoundError, ConnectionRefusedError):
-            self._fail(
-                f"no kubelet listens on {self._kubelet.socket}",
-                "start the kubelet, or check --kubelet-dir",
-            )
+            self._fail_absent()
         except CALL_ERRORS as error:
             verb = "refused" if isinstance(error, GRPCError) else "did not answer"
             self._fail(f"the kubelet {verb}: {explain(error)}", "see the kubelet's log")
@@ -168,6 +169,10 @@ class Link:
                 "info", "kubelet.lost", resource=self._plugin.resource, reason=reason
             )
             self._changed()
+
+    def _fail_absent(self) -> None:
+        reason = f"no kubelet listens on {self._kubelet.socket}"
+        self._fail(reason, "start the kubelet, or check --kubelet-dir")
 
     def _fail(self, reason: str, remedy: str) -> None:
         if self.problem != (problem := Problem(reason, remedy)):
