@@ -57,13 +57,13 @@ def bench(request):
 
 @pytest.mark.timeout(600)
 def test_twenty_kubelet_restarts_reject_no_waiting_pod_and_capacity_returns(bench):
-    bench.machine.plug(Qat(vfs=2))
+    # One for each pod: just after its start, a kubelet may still count those of deleted pods.
+    bench.machine.plug(Qat(vfs=21))
     bench.machine.plug(Sgx())
     limits = {"qat.intel.com/cy": 1, "sgx.intel.com/enclave": 1}
-    amounts = {"qat.intel.com/cy": 2, "sgx.intel.com/enclave": 110, "sgx.intel.com/provision": 110}
+    amounts = {"qat.intel.com/cy": 21, "sgx.intel.com/enclave": 110, "sgx.intel.com/provision": 110}
     bench.wait_for_allocatable(amounts)
     (before,) = bench.run("survivor", container("user", limits))["containerStatuses"]
-    everything = {"/dev/vfio/1", "/dev/vfio/2", "/dev/vfio/vfio", "/dev/sgx_enclave"}
     held = bench.device_nodes("survivor", "user")
     # The Node keeps its old figures while the kubelet is away, so we spoil them.
     spoilt = dict.fromkeys(("capacity", "allocatable"), dict.fromkeys(amounts, "999"))
@@ -78,7 +78,8 @@ def test_twenty_kubelet_restarts_reject_no_waiting_pod_and_capacity_returns(benc
         bench.wait_until_running(pod)
         bench.wait_for_allocatable(amounts)
         assert bench.counts("capacity") == amounts
-        assert bench.device_nodes(pod, "user") | held == everything
+        nodes = bench.device_nodes(pod, "user")
+        assert (len(nodes), nodes & held) == (3, {"/dev/vfio/vfio", "/dev/sgx_enclave"})
         bench.delete(pod)
 
     (after,) = bench.wait_until_running("survivor")["containerStatuses"]
