@@ -3,9 +3,10 @@
 import os
 
 from accelplane_devices import pci, sysfs
-from accelplane_devices.catalog import DLB_IDS
+from accelplane_devices.catalog import COPROCESSOR_CLASS, QAT_IDS
 from accelplane_devices.host import Host
 from accelplane_devices.model import Device, Family, FamilySettings, Scan
+from accelplane_devices.strangers import explain_strangers, is_dlb
 from accelplane_devices.survey import NotOffered, Survey, pf_with_vfs, require_nodes
 from accelplane_devices.topology import numa_nodes
 
@@ -24,8 +25,8 @@ def scan(host: Host, _: DlbSettings, __: Scan) -> Scan:
         function = pci.Function.behind(entries / name / "device")
         with survey.examining(name, function.address):
             survey.devices.append(_device(host, name, function))
-    functions = [listed for listed in pci.intel_functions(host) if listed.model in DLB_IDS]
-    survey.explain_rest(functions, ["dlb2"], f"entry in {_CLASS}")
+    survey.explain_rest(filter(is_dlb, pci.intel_functions(host)), ["dlb2"], f"entry in {_CLASS}")
+    explain_strangers(host, survey, COPROCESSOR_CLASS, QAT_IDS)
     return survey.result()
 
 

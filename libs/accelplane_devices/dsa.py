@@ -6,17 +6,16 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from accelplane_devices import pci, sysfs
-from accelplane_devices.catalog import IAA_IDS, PERIPHERAL_CLASS
+from accelplane_devices.catalog import DSA_IDS, IAA_IDS, PERIPHERAL_CLASS
 from accelplane_devices.environment import numbered_addresses
 from accelplane_devices.host import Host
 from accelplane_devices.idxd import Kind, scan_queues
 from accelplane_devices.model import Allocation, Device, Family, FamilySettings, Scan, allocation_of
 from accelplane_devices.settings import ExtraIds, Shares, normalise_ids
+from accelplane_devices.strangers import explain_strangers
 from accelplane_devices.survey import NotOffered, Survey, unknown_id
 from accelplane_devices.topology import numa_nodes
 from accelplane_devices.vfio import vfio_nodes
-
-KNOWN_IDS = ("0x0b25", "0x11fb", "0x1212")
 
 
 class DsaSettings(FamilySettings, frozen=True, kw_only=True):
@@ -32,7 +31,7 @@ class DsaSettings(FamilySettings, frozen=True, kw_only=True):
 
 
 def scan(host: Host, settings: DsaSettings, _: Scan) -> Scan:
-    models = KNOWN_IDS + settings.extra_ids
+    models = DSA_IDS + settings.extra_ids
     if settings.driver == "idxd":
         return scan_queues(host, Kind("dsa", "dsa"), models, settings.shared_dev_num)
     survey = Survey()
@@ -41,6 +40,7 @@ def scan(host: Host, settings: DsaSettings, _: Scan) -> Scan:
             with survey.examining(listed.address, listed.address):
                 survey.devices.append(_whole_device(host, listed))
     _explain_others(host, survey, models)
+    explain_strangers(host, survey, PERIPHERAL_CLASS, {*models, *IAA_IDS})
     if settings.shared_dev_num > 1:
         reason = "`sharedDevNum` is ignored, as a device under vfio-pci cannot be shared"
         remedy = "remove `dsa.sharedDevNum`, or set `dsa.driver` to idxd"
@@ -65,7 +65,7 @@ def _explain_others(host: Host, survey: Survey, models: tuple[str, ...]) -> None
 
 def _whole_device(host: Host, listed: pci.Listed) -> Device:
     if (driver := listed.function.driver()) != "vfio-pci":
-        ids = "" if listed.model in KNOWN_IDS else f" --dsa-pci-ids {listed.model}"
+        ids = "" if listed.model in DSA_IDS else f" --dsa-pci-ids {listed.model}"
         raise NotOffered(
             "other_driver" if driver else "no_driver",
             f"it is bound to {driver or 'no driver'}, and `dsa.driver` is vfio-pci",

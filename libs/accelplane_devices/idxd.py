@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from accelplane_devices import pci, sysfs
+from accelplane_devices.catalog import DSA_IDS, IAA_IDS, PERIPHERAL_CLASS
 from accelplane_devices.host import Host
 from accelplane_devices.model import Device, Scan
 from accelplane_devices.settings import share_ids
+from accelplane_devices.strangers import explain_strangers
 from accelplane_devices.survey import NotOffered, Survey, require_nodes
 from accelplane_devices.topology import numa_nodes
 
@@ -41,6 +43,7 @@ def scan_queues(host: Host, kind: Kind, models: Collection[str], shares: int) ->
                 survey.devices.append(_queue(host, kind, queue, function, shares))
     functions = [listed for listed in pci.intel_functions(host) if listed.model in models]
     survey.explain_rest(functions, ["idxd"], "entry in /sys/bus/dsa/devices")
+    explain_strangers(host, survey, PERIPHERAL_CLASS, {*DSA_IDS, *IAA_IDS})
     return survey.result()
 
 

@@ -1,7 +1,7 @@
 """Neural processing units under the intel_vpu driver."""
 
 from accelplane_devices import pci, sysfs
-from accelplane_devices.catalog import ACCELERATOR_CLASS, FPGA_IDS
+from accelplane_devices.catalog import ACCELERATOR_CLASS, FPGA_IDS, NPU_IDS
 from accelplane_devices.host import Host
 from accelplane_devices.model import Device, Family, FamilySettings, Scan
 from accelplane_devices.settings import (
@@ -13,10 +13,9 @@ from accelplane_devices.settings import (
     share_ids,
     under_prefix,
 )
+from accelplane_devices.strangers import explain_unreadable, is_built_in
 from accelplane_devices.survey import Survey, require_nodes, unknown_id
 from accelplane_devices.topology import numa_nodes
-
-KNOWN_IDS = ("0x7e4c", "0x643e", "0xad1d", "0x7d1d", "0xb03e", "0xfd3e", "0xd71d")
 
 
 class NpuSettings(FamilySettings, frozen=True, kw_only=True):
@@ -32,7 +31,7 @@ class NpuSettings(FamilySettings, frozen=True, kw_only=True):
 def scan(host: Host, settings: NpuSettings, _: Scan) -> Scan:
     host = under_prefix(host, settings.prefix)
     survey = Survey()
-    models = KNOWN_IDS + settings.extra_ids
+    models = NPU_IDS + settings.extra_ids
     for entry in sysfs.matches(host.path("/sys/class/accel"), "accel[0-9]+"):
         function = pci.Function.behind(entry / "device")
         with survey.examining(entry.name, function.address):
@@ -55,12 +54,13 @@ def scan(host: Host, settings: NpuSettings, _: Scan) -> Scan:
             )
     npus = [each for each in pci.intel_functions(host) if each.model in models or _is_new(each)]
     survey.explain_rest(npus, ["intel_vpu"], "entry in /sys/class/accel")
+    explain_unreadable(host, survey, ACCELERATOR_CLASS)
     return survey.result()
 
 
 def _is_new(listed: pci.Listed) -> bool:
     """An accelerator with no driver, built into the processor, is an NPU that we do not know."""
-    built_in = listed.kind == ACCELERATOR_CLASS and listed.address.startswith("0000:00:")
+    built_in = listed.kind == ACCELERATOR_CLASS and is_built_in(listed)
     return built_in and listed.model not in FPGA_IDS and listed.function.driver() is None
 
 

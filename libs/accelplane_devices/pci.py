@@ -66,6 +66,11 @@ class Function:
     def device_class(self) -> int:
         return sysfs.read_hex(self.path / "class")
 
+    def kind(self) -> int | None:
+        """Class and subclass, such as 0x0300 for a VGA controller, if they can be read."""
+        device_class = sysfs.parse_number(sysfs.peek(self.path / "class"))
+        return None if device_class is None else device_class >> 8
+
     def driver(self) -> str | None:
         return sysfs.link_name(self.path / "driver")
 
@@ -89,14 +94,22 @@ class Listed(NamedTuple):
     address: str
     model: str
     kind: int | None
-    """Class and subclass, such as 0x0300 for a VGA controller."""
 
 
 def intel_functions(host: Host) -> tuple[Listed, ...]:
-    """Every Intel function whose ids can be read, by address.
+    """Every Intel function whose ids can be read, by address."""
+    known, _ = _read_bus(host)
+    return tuple(listed for address in sorted(known) if (listed := known[address]))
 
-    A server has hundreds and every family asks on every scan, so the ids are read again only when
-    the bus's entries have changed or some could not be read.
+
+def unidentified_functions(host: Host) -> list[Function]:
+    """Those that may be Intel's, and whose vendor or device id cannot be read."""
+    return _read_bus(host)[1]
+
+
+def _read_bus(host: Host) -> tuple[dict[str, Listed | None], list[Function]]:
+    """A server has hundreds of functions and every family asks on every scan, so the ids are read
+    again only when the bus's entries have changed or some could not be read.
     """
     bus = host.path(BUS)
     try:
@@ -104,22 +117,20 @@ def intel_functions(host: Host) -> tuple[Listed, ...]:
             inodes = {entry.name: entry.inode() for entry in entries}
         version = (os.stat(bus).st_mtime_ns, inodes)
     except OSError:
-        return ()
+        return {}, []
     known: dict[str, Listed | None]
     known_version, known = host.memo.get(BUS, (None, {}))
     known = dict(known) if known_version == version else {}
-    for address in filter(_ADDRESS.fullmatch, inodes.keys() - known.keys()):
+    unreadable = []
+    for address in sorted(filter(_ADDRESS.fullmatch, inodes.keys() - known.keys())):
         function = Function(bus / address, address)
         try:
-            intel = function.vendor() == INTEL
-            known[address] = _identify(function, address) if intel else None
+            known[address] = _identify(function, address) if function.vendor() == INTEL else None
         except sysfs.SysfsError:
-            continue
+            unreadable.append(function)
     host.memo[BUS] = (version, known)
-    return tuple(listed for address in sorted(known) if (listed := known[address]))
+    return known, unreadable
 
 
 def _identify(function: Function, address: str) -> Listed:
-    device_class = sysfs.parse_number(sysfs.peek(function.path / "class"))
-    kind = None if device_class is None else device_class >> 8
-    return Listed(function, address, function.model(), kind)
+    return Listed(function, address, function.model(), function.kind())

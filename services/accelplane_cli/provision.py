@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from accelplane_devices import dsa, pci
+from accelplane_devices import pci
 from accelplane_devices.catalog import FPGA_IDS
 from accelplane_devices.fpga.layout import list_fmes
 from accelplane_devices.host import Host
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--scratch-dir": "default: scratch in the work directory, or else a temporary one",
     }.items():
         add_flag(parser, flag, type=Path, metavar="DIR", help=text)
-    qat_ids, dsa_ids = "37c8 4940 4942 4944 4946 4948", " ".join(dsa.KNOWN_IDS)
+    qat_ids, dsa_ids = "37c8 4940 4942 4944 4946 4948", " ".join(DSA_IDS)
     inherited(
         "--qat-pci-ids", "ENABLED_QAT_PF_PCIIDS", qat_ids, "QAT PFs", type=_ids, metavar="IDS"
     )

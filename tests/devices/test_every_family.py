@@ -157,7 +157,7 @@ def test_ids_that_could_not_be_read_are_tried_again(machine):
     address = machine.plug(Dlb(bound=False))
     family, host = load_family("dlb"), Host(machine.root)
     (function(machine, address) / "device").write_text("")
-    assert family.scan(host, family.settings(), Scan()) == Scan()
+    assert codes(family.scan(host, family.settings(), Scan())) == {address: "unreadable"}
     (function(machine, address) / "device").write_text("0x2710")
     assert codes(family.scan(host, family.settings(), Scan())) == {address: "no_driver"}
 

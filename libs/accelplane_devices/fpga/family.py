@@ -7,7 +7,7 @@ import msgspec
 
 from accelplane_api.names import FPGA_DOMAIN, af_resource, region_resource
 from accelplane_devices import pci
-from accelplane_devices.catalog import FPGA_IDS
+from accelplane_devices.catalog import ACCELERATOR_CLASS, FPGA_IDS, NPU_IDS
 from accelplane_devices.fpga.layout import LAYOUTS, Fme, Part, Port, list_fmes, list_ports
 from accelplane_devices.host import Host
 from accelplane_devices.model import (
@@ -19,6 +19,7 @@ from accelplane_devices.model import (
     Scan,
     allocation_of,
 )
+from accelplane_devices.strangers import explain_strangers
 from accelplane_devices.survey import NotOffered, Survey, require_nodes
 from accelplane_devices.sysfs import SysfsError
 from accelplane_devices.topology import numa_nodes
@@ -147,12 +148,20 @@ def _explain_rest(host: Host, survey: Survey, in_regions: set[str | None]) -> No
             reason = "the card's ports have all been released to virtual functions"
             remedy = f"to take a port back, run `accelplane fpga -d {fme.name} -p PORT assign`"
             survey.refuse(fme.name, address, NotOffered("no_ports", reason, remedy, "info"))
+    drivers = [layout.driver for layout in LAYOUTS]
     cards = [
         listed
         for listed in pci.intel_functions(host)
-        if listed.model in FPGA_IDS and listed.address not in in_regions
+        if listed.address not in in_regions and _is_fpga(listed, drivers)
     ]
-    survey.explain_rest(cards, [layout.driver for layout in LAYOUTS], "FPGA port")
+    survey.explain_rest(cards, drivers, "FPGA port")
+    explain_strangers(host, survey, ACCELERATOR_CLASS, {*FPGA_IDS, *NPU_IDS})
+
+
+def _is_fpga(listed: pci.Listed, drivers: list[str]) -> bool:
+    if listed.model in FPGA_IDS:
+        return True
+    return listed.kind == ACCELERATOR_CLASS and listed.function.driver() in drivers
 
 
 FAMILY = Family(

@@ -12,6 +12,7 @@ from accelplane_devices.gpu.settings import DOMAIN, GpuSettings
 from accelplane_devices.host import Host
 from accelplane_devices.model import CdiDevice, Device, Mount, Scan
 from accelplane_devices.settings import share_ids, under_prefix
+from accelplane_devices.strangers import explain_unreadable
 from accelplane_devices.survey import NotOffered, Survey, has_node, no_device_node, pf_with_vfs
 from accelplane_devices.topology import numa_nodes
 
@@ -158,3 +159,4 @@ def _explain_rest(host: Host, settings: GpuSettings, survey: Survey) -> None:
         with survey.examining(listed.address, listed.address):
             _check_lists(settings, listed.model)
     survey.explain_rest(gpus, _DRIVERS, "card in /sys/class/drm")
+    explain_unreadable(host, survey, *DISPLAY_CLASSES)

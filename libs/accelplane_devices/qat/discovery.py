@@ -3,11 +3,12 @@
 from functools import cache
 
 from accelplane_devices import pci, sysfs
-from accelplane_devices.catalog import COPROCESSOR_CLASS, DLB_IDS
+from accelplane_devices.catalog import COPROCESSOR_CLASS, DLB_IDS, QAT_IDS
 from accelplane_devices.host import Host
 from accelplane_devices.model import Device, Mount, Scan
 from accelplane_devices.qat.parent import GENERIC, Parent, read_parent
 from accelplane_devices.qat.settings import GENERATIONS, PROVISIONED_IDS, QatSettings
+from accelplane_devices.strangers import explain_strangers, is_dlb
 from accelplane_devices.survey import (
     NotOffered,
     Survey,
@@ -44,6 +45,7 @@ def scan(host: Host, settings: QatSettings, _: Scan) -> Scan:
                 )
             parent = parent_of(function.physical())
             survey.devices.append(_device(host, settings, address, function, parent))
+    explain_strangers(host, survey, COPROCESSOR_CLASS, QAT_IDS | DLB_IDS)
     bound = {parent.address for parent in parents}
     for listed in survey.unexplained(filter(_may_be_qat, bus)):
         with survey.examining(listed.address, listed.address):
@@ -138,8 +140,7 @@ def _uio(host: Host, function: pci.Function) -> tuple[tuple[str, ...], tuple[Mou
 def _may_be_qat(listed: pci.Listed) -> bool:
     if listed.model in _VF_DRIVER:
         return True
-    unclaimed = listed.kind == COPROCESSOR_CLASS and listed.model not in DLB_IDS
-    return unclaimed and listed.function.driver() != "dlb2"
+    return listed.kind == COPROCESSOR_CLASS and not is_dlb(listed)
 
 
 def _refusal(settings: QatSettings, listed: pci.Listed, bound: bool) -> NotOffered:

@@ -11,6 +11,13 @@ _CLASS = 0x088000
 _QUEUES = 8
 _BUS = "sys/bus/dsa/devices"
 _UNUSED = {"state": "disabled", "mode": "shared", "type": "none", "size": 0}
+_NO_BAR = "0x0000000000000000 0x0000000000000000 0x0000000000000000"
+_BARS = (
+    "0x00000dfffff20000 0x00000dfffff2ffff 0x000000000014220c",
+    _NO_BAR,
+    "0x00000dfffff00000 0x00000dfffff1ffff 0x000000000014220c",
+    *[_NO_BAR] * 4,
+)
 
 
 class _Idxd(PciSpec, frozen=True, kw_only=True):
@@ -22,6 +29,11 @@ class _Idxd(PciSpec, frozen=True, kw_only=True):
         super().__post_init__()
         if self.dedicated + self.shared > _QUEUES:
             raise ValueError(f"dedicated and shared: a device has {_QUEUES} work queues in all")
+
+    def card(self, board: Board, device_class: int, driver: str) -> str:
+        card = super().card(board, device_class, driver)
+        board.files(card, {"resource": "\n".join(_BARS)})
+        return card
 
     def _with_queues(self, board: Board, stem: str) -> str:
         card = self.card(board, _CLASS, "idxd")
