@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import cast
 
@@ -10,7 +11,7 @@ import msgspec
 
 from accelplane_runtime.documents import parse_document
 from accelplane_runtime.errors import UserError
-from accelplane_runtime.flags import add_flag, add_log_flags
+from accelplane_runtime.flags import add_flag, add_log_flags, address
 from accelplane_runtime.logs import configure_logging, to_json
 from accelplane_runtime.process import run_until_stopped
 from accelplane_sim import MAX_NODES, orders
@@ -42,11 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         return sub
 
     up = command("up", "run the cluster in the foreground, until Ctrl-C or SIGTERM", _up)
-    size = up.add_mutually_exclusive_group()
-    size.add_argument(
-        "--nodes", type=_node_count, metavar="N", help="FPGA nodes, af and region (default: 2)"
-    )
-    size.add_argument("--cluster", type=Path, metavar="FILE", help="nodes from a YAML description")
+    _add_size_flags(up)
     add_flag(
         up,
         "--bus",
@@ -72,6 +69,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         sub.add_argument("part", metavar="PART", help="webhook, controller, agent, kubelet, xpumd")
         sub.add_argument("node", metavar="NODE", nargs="?", help="for the last three")
 
+    _add_container_flags(
+        command("control-plane", "for Compose: run only a lasting control plane", _container),
+        command("node", "for Compose: run only one node and its agent", _container),
+    )
+
+
+def _add_size_flags(parser: argparse.ArgumentParser) -> None:
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument(
+        "--nodes", type=_node_count, metavar="N", help="FPGA nodes, af and region (default: 2)"
+    )
+    size.add_argument("--cluster", type=Path, metavar="FILE", help="nodes from a YAML description")
+
+
+def _add_container_flags(plane: argparse.ArgumentParser, node: argparse.ArgumentParser) -> None:
+    at = {"type": address, "metavar": "HOST:PORT", "required": True}
+    _add_size_flags(plane)
+    add_flag(plane, "--api-server", help="as the others reach it, on every interface", **at)
+    add_flag(plane, "--webhook", help="as the API server reaches it", **at)
+    node.add_argument("node", metavar="NODE", help="one of the control plane's")
+    add_flag(node, "--bus", metavar="URL", required=True, help="a NATS server")
+    add_flag(node, "--agent-health-listen", help="the agent's /readyz and /metrics", **at)
+    for parser in (plane, node):
+        shared = "where the control plane leaves the others' credentials"
+        add_flag(parser, "--shared-dir", type=Path, metavar="DIR", required=True, help=shared)
+        add_flag(parser, "--health-listen", help="serve /readyz here", **at)
+        add_log_flags(parser)
+
 
 def run(args: argparse.Namespace) -> int:
     return int(args.action(args) or 0)
@@ -91,6 +116,20 @@ def _up(args: argparse.Namespace) -> int:
 
     configure_logging("sim", args.log_format, args.log_level)
     return run_until_stopped(simulate)
+
+
+def _container(args: argparse.Namespace) -> int:
+    async def serve() -> None:
+        module = import_module(f"accelplane_sim.containers.{args.verb.replace('-', '_')}")
+        try:
+            await module.serve(args)
+        except OSError as error:
+            raise UserError(
+                f"cannot set it up: {error}; check the addresses, and the folders' rights and space"
+            ) from error
+
+    configure_logging("sim", args.log_format, args.log_level)
+    return run_until_stopped(serve)
 
 
 def _demo(_: argparse.Namespace) -> None:

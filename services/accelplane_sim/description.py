@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
+from accelplane_runtime.documents import load_document
 from accelplane_sim import MAX_NODES
 from accelplane_sim.hardware import DeviceSpec, Fpga
 
@@ -52,6 +54,13 @@ class ClusterDescription(msgspec.Struct, frozen=True, kw_only=True):
         for name, count in Counter(node.name for node in self.nodes).items():
             if count > 1:
                 raise ValueError(f"{count} nodes are named {name!r}; give each its own name")
+
+
+def chosen_cluster(file: Path | None, size: int | None) -> ClusterDescription:
+    """From `--cluster` and `--nodes`."""
+    if file:
+        return load_document(file, ClusterDescription)
+    return default_cluster(2 if size is None else size)
 
 
 def default_cluster(size: int) -> ClusterDescription:

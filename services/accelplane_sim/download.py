@@ -45,7 +45,7 @@ class _Reporter(InstallerReporter):
 
 async def _install(folder: Path, packages: list[str]) -> None:
     records = await solve(
-        ["conda-forge"],
+        [os.environ.get("ACCELPLANE_CONDA_CHANNEL") or "conda-forge"],
         packages,
         gateway=Gateway(cache_dir=folder / "index"),
         virtual_packages=VirtualPackage.detect(),

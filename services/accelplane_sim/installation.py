@@ -13,9 +13,11 @@ from accelplane_sim.access import Admin, Refused
 _LONG_AGO = "2000-01-01T00:00:00Z"
 
 
-def install(admin: Admin, directory: Path, webhook: Address) -> dict[str, list[str]]:
+def install(
+    admin: Admin, directory: Path, webhook: Address, authority: Authority | None = None
+) -> dict[str, list[str]]:
     """Returns each service's flags for its account and certificate, kept in `directory`."""
-    authority = Authority.create("accelplane-sim-webhook")
+    authority = authority or Authority.create("accelplane-sim-webhook")
     authority.issue("accelplane-webhook", hosts=[webhook.host]).write(directory / "webhook")
     registrations = manifests.webhook_configurations(f"https://{webhook}", authority.certificate)
     for manifest in (*manifests.crds(), *manifests.accounts(), *registrations):

@@ -4,9 +4,11 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import anyio
+from anyio import to_thread
 
 from accelplane_runtime.errors import UserError, describe, leaves
 from accelplane_runtime.logs import log, log_context
@@ -131,3 +133,14 @@ async def until_ready(checks: Iterable[Check]) -> None:
                     f"gave up after {_READY_SECONDS} s on {reason}; the log should say why"
                 )
             await anyio.sleep(0.1)
+
+
+async def keep_checking(checks: list[Callable[[], None]]) -> None:
+    while True:
+        for check in checks:
+            check()
+        await anyio.sleep(0.5)
+
+
+def in_thread(check: Callable[..., str | None], *args: object) -> Check:
+    return partial(to_thread.run_sync, check, *args, abandon_on_cancel=True)

@@ -2,7 +2,6 @@
 
 import argparse
 import shutil
-from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -11,16 +10,15 @@ import anyio
 from anyio import from_thread, to_thread
 
 from accelplane_bus import Hub, open_bus
-from accelplane_runtime.documents import load_document
 from accelplane_runtime.errors import UserError
 from accelplane_runtime.logs import log
 from accelplane_runtime.metrics import Metrics
 from accelplane_sim import installation, workspace
 from accelplane_sim.control import Control
 from accelplane_sim.control_plane import ControlPlane
-from accelplane_sim.description import ClusterDescription, default_cluster
+from accelplane_sim.description import ClusterDescription, chosen_cluster
 from accelplane_sim.node import Node
-from accelplane_sim.parts import Check, Part, running, until_ready
+from accelplane_sim.parts import Check, Part, in_thread, keep_checking, running, until_ready
 from accelplane_sim.ports import Ports
 from accelplane_sim.programs import CONTROL_PLANE, cached_prefix, find_programs
 from accelplane_sim.services import Service
@@ -29,10 +27,7 @@ from accelplane_sim.services import Service
 async def simulate(args: argparse.Namespace) -> None:
     """Runs until cancelled, or until the control plane fails."""
     open_bus(args.bus, "sim", Metrics())  # refuses a bad URL before anything has started
-    if args.cluster:
-        cluster = load_document(args.cluster, ClusterDescription)
-    else:
-        cluster = default_cluster(2 if args.nodes is None else args.nodes)
+    cluster = chosen_cluster(args.cluster, args.nodes)
     try:
         await _simulate(args, cluster, args.dir.absolute())
     except OSError as error:
@@ -80,7 +75,7 @@ async def _install(
     flags = await to_thread.run_sync(
         installation.install, plane.admin, directory / "services", ports.reserve()
     )
-    await until_ready([_in_thread(installation.waiting_for_crds, plane.admin)])
+    await until_ready([in_thread(installation.waiting_for_crds, plane.admin)])
     service = partial(Service, bus=args.bus or Hub(), log_level=args.log_level)
     services: list[Part] = [
         service(name, flags[name], node=None, health=ports.reserve())
@@ -102,10 +97,10 @@ async def _run(
     names = [node.name for node in nodes]
     async with running(stand_ins, directory):
         await _until(
-            [_in_thread(installation.waiting_for_nodes, plane.admin, names)], plane, stand_ins
+            [in_thread(installation.waiting_for_nodes, plane.admin, names)], plane, stand_ins
         )
         async with running(services, directory), anyio.create_task_group() as tasks:
-            admission = _in_thread(installation.waiting_for_admission, plane.admin)
+            admission = in_thread(installation.waiting_for_admission, plane.admin)
             await _until([*(part.readiness for part in parts), admission], plane, parts)
             control = Control({node.name: node.machine for node in nodes}, parts)
             await tasks.start(control.serve, workspace.control_socket(directory))
@@ -116,23 +111,12 @@ async def _run(
                 server=plane.url,
                 nodes=names,
             )
-            await _keep_checking([plane.check])
+            await keep_checking([plane.check])
 
 
 async def _until(checks: list[Check], plane: ControlPlane, parts: list[Part]) -> None:
     """`until_ready`, but it fails as soon as the control plane or one of the parts does."""
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_keep_checking, [plane.check, *(part.require_running for part in parts)])
+        tasks.start_soon(keep_checking, [plane.check, *(part.require_running for part in parts)])
         await until_ready(checks)
         tasks.cancel_scope.cancel()
-
-
-async def _keep_checking(checks: list[Callable[[], None]]) -> None:
-    while True:
-        for check in checks:
-            check()
-        await anyio.sleep(0.5)
-
-
-def _in_thread(check: Callable[..., str | None], *args: object) -> Check:
-    return partial(to_thread.run_sync, check, *args, abandon_on_cancel=True)
