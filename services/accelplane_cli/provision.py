@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from accelplane_devices import pci
-from accelplane_devices.catalog import FPGA_IDS
+from accelplane_devices.catalog import DSA_IDS, FPGA_IDS
 from accelplane_devices.fpga.layout import list_fmes
 from accelplane_devices.host import Host
 from accelplane_devices.provision import dlb, fpga, idxd, qat
