@@ -22,6 +22,7 @@ from accelplane_runtime.flags import add_flag, add_service_flags, address
 from accelplane_runtime.http import serve_http
 from accelplane_runtime.logs import log
 from accelplane_runtime.monitor import Monitor
+from accelplane_webhook.authority import keep_certificate
 from accelplane_webhook.certificate import ServingCertificate
 from accelplane_webhook.direct_read import DirectReader
 from accelplane_webhook.mappings import Mappings
@@ -50,6 +51,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_flag(
         parser,
+        "--cert-secret",
+        metavar="NAME",
+        help="issue the certificate, keep it in this Secret and write it to --cert-dir",
+    )
+    add_flag(
+        parser,
+        "--namespace",
+        default=NAMESPACE,
+        metavar="NS",
+        help="of that Secret and of the webhook's Service (default: %(default)s)",
+    )
+    add_flag(
+        parser,
         "--plugin-image",
         type=image_flag,
         default=DEFAULT_IMAGE,
@@ -60,13 +74,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 async def serve(args: argparse.Namespace, bus: Bus, monitor: Monitor) -> None:
-    certificate = ServingCertificate(args.cert_dir)
+    certificate = None if args.cert_secret else ServingCertificate(args.cert_dir)
     async with (
         open_api(args.kubeconfig, "webhook", lean=True) as api,
         bus.reader(FUNCTIONS) as functions,
         bus.reader(REGIONS) as regions,
         anyio.create_task_group() as tasks,
     ):
+        if certificate is None:
+            where = (args.namespace, args.cert_secret, args.cert_dir)
+            await tasks.start(keep_certificate, api, *where, monitor.metrics)
+            certificate = ServingCertificate(args.cert_dir)
         direct = DirectReader(api, monitor.metrics)
         mappings = Mappings(functions, regions, direct, bus, monitor.metrics)
         images = Images(args.plugin_image, pins_in(os.environ))

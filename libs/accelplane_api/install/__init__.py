@@ -1,0 +1,1 @@
+"""The one source of every install method: `values` are the choices, `profiles` the objects."""

@@ -1,0 +1,1 @@
+"""Certificates that a service issues for itself and keeps in a Secret."""
