@@ -33,9 +33,13 @@ MAX_UNSENT_EVENTS = 1000
 
 
 def open_bus(
-    target: str | Hub | None, service: str, metrics: Metrics, cert_dir: Path | None = None
+    target: str | Hub | None,
+    service: str,
+    metrics: Metrics | None = None,
+    cert_dir: Path | None = None,
 ) -> "Bus":
     """A bus over NATS (a URL), within this process (a hub), or none at all."""
+    metrics = metrics or Metrics()
     if isinstance(target, str):
         return Bus(NatsTransport(target, service, cert_dir) if target else None, service, metrics)
     return Bus(target, service, metrics)

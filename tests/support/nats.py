@@ -24,6 +24,12 @@ class NatsServer:
         self._command = [nats_program(), "-a", "127.0.0.1", "-p", str(self.port), *flags]
         self.start()
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
     def start(self):
         self.process = subprocess.Popen(self._command, stderr=subprocess.DEVNULL)
         wait_for(self._listening, "NATS to listen", interval=0.01)
@@ -40,6 +46,5 @@ class NatsServer:
 
 @pytest.fixture
 def nats():
-    server = NatsServer()
-    yield server
-    server.stop()
+    with NatsServer() as server:
+        yield server
