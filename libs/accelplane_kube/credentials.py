@@ -44,14 +44,14 @@ def available(kubeconfig: Path | None) -> bool:
     return kubeconfig is not None or in_a_pod
 
 
-async def load(kubeconfig: Path | None, *, lean: bool) -> Credentials:
+async def load(kubeconfig: Path | None, *, lean: bool, context: str | None = None) -> Credentials:
     """Read the credentials as they are now. Raises UserError."""
     if not available(kubeconfig):
         raise UserError("no service account token is mounted here; pass --kubeconfig FILE")
     try:
-        return (
-            _from_service_account() if lean and not kubeconfig else await _from_library(kubeconfig)
-        )
+        if lean and not kubeconfig:
+            return _from_service_account()
+        return await _from_library(kubeconfig, context)
     except Exception as error:  # the library lets anything out of a malformed file
         # A YAML error quotes the line that it stopped at, and that may be a token.
         mark = getattr(error, "problem_mark", None)
@@ -78,7 +78,7 @@ def _from_service_account() -> Credentials:
     )
 
 
-async def _from_library(kubeconfig: Path | None) -> Credentials:
+async def _from_library(kubeconfig: Path | None, context: str | None) -> Credentials:
     from kubernetes_asyncio import client, config
     from kubernetes_asyncio.client.rest import RESTClientObject
 
@@ -93,7 +93,7 @@ async def _from_library(kubeconfig: Path | None) -> Credentials:
         if os.pathsep not in str(kubeconfig):  # the library passes over a missing file in silence
             kubeconfig.open().close()
         await config.load_kube_config(
-            str(kubeconfig), client_configuration=settings, persist_config=False
+            str(kubeconfig), context, client_configuration=settings, persist_config=False
         )
     settings.disable_strict_ssl_verification = True
     files = (settings.ssl_ca_cert, settings.cert_file, settings.key_file)

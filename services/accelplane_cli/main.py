@@ -27,6 +27,9 @@ COMMANDS = {
     "plugin": Command("accelplane_agent.plugin", "serve one device family", "agent"),
     "webhook": Command("accelplane_webhook.service", "serve the admission webhooks", "webhook"),
     "controller": Command("accelplane_controller.service", "run the controllers", "controller"),
+    "status": Command("accelplane_cli.status", "show devices, their health and who holds them"),
+    "explain": Command("accelplane_cli.explain.command", "say why a pod does not get its devices"),
+    "tail": Command("accelplane_cli.tail", "follow the events of all services and nodes"),
     "manifests": Command("accelplane_cli.manifests", "print Kubernetes manifests as YAML"),
     "provision": Command("accelplane_cli.provision", "prepare a node's devices for use"),
     "fpga": Command("accelplane_cli.fpga", "inspect and program FPGAs and bitstreams"),
@@ -90,4 +93,5 @@ def _serve(service: str, module: ModuleType, args: argparse.Namespace) -> int:
         await module.serve(args, bus, monitor)
 
     configure_logging(service, args.log_format, args.log_level)
-    return run_until_stopped(serve)
+    # uvloop speaks TLS in C, which only the webhook does often enough to be worth 2 MiB.
+    return run_until_stopped(serve, uvloop=service == "webhook")
