@@ -43,7 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         return sub
 
     up = command("up", "run the cluster in the foreground, until Ctrl-C or SIGTERM", _up)
-    _add_size_flags(up)
+    _add_size_flags(up).add_argument(
+        "--bundle", type=Path, metavar="FILE", help="one node, from `accelplane doctor --bundle`"
+    )
     add_flag(
         up,
         "--bus",
@@ -75,12 +77,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_size_flags(parser: argparse.ArgumentParser) -> None:
+def _add_size_flags(parser: argparse.ArgumentParser) -> argparse._MutuallyExclusiveGroup:
     size = parser.add_mutually_exclusive_group()
     size.add_argument(
         "--nodes", type=_node_count, metavar="N", help="FPGA nodes, af and region (default: 2)"
     )
     size.add_argument("--cluster", type=Path, metavar="FILE", help="nodes from a YAML description")
+    return size
 
 
 def _add_container_flags(plane: argparse.ArgumentParser, node: argparse.ArgumentParser) -> None:

@@ -29,8 +29,12 @@ class NodeDescription(msgspec.Struct, frozen=True, kw_only=True):
     labels: dict[str, str] = {}
     agent: AgentConfig = AgentConfig()
     """The content of the agent's config file."""
+    bundle: str = ""
+    """An archive from `accelplane doctor --bundle`, in place of `devices`."""
 
     def __post_init__(self) -> None:
+        if self.bundle and self.devices:
+            raise ValueError("a node is made from `devices` or from a `bundle`; drop one")
         if len(self.name) > _MAX_NAME or not re.fullmatch(_DNS_NAME, self.name):
             raise ValueError(
                 f"{self.name[:80]!r} cannot name a node; use up to {_MAX_NAME} lower-case letters "
@@ -56,8 +60,12 @@ class ClusterDescription(msgspec.Struct, frozen=True, kw_only=True):
                 raise ValueError(f"{count} nodes are named {name!r}; give each its own name")
 
 
-def chosen_cluster(file: Path | None, size: int | None) -> ClusterDescription:
-    """From `--cluster` and `--nodes`."""
+def chosen_cluster(
+    file: Path | None, size: int | None, bundle: Path | None = None
+) -> ClusterDescription:
+    """From `--cluster`, `--nodes` and `--bundle`."""
+    if bundle:
+        return ClusterDescription(nodes=(NodeDescription(name="node-1", bundle=str(bundle)),))
     if file:
         return load_document(file, ClusterDescription)
     return default_cluster(2 if size is None else size)

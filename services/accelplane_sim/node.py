@@ -17,6 +17,7 @@ from accelplane_sim.description import NodeDescription
 from accelplane_sim.hardware import Machine
 from accelplane_sim.kubelet import Kubelet
 from accelplane_sim.parts import Part
+from accelplane_sim.rebuild import rebuild
 from accelplane_sim.xpumd import serve_xpumd
 
 
@@ -27,13 +28,16 @@ class Node:
         directory.mkdir(parents=True, exist_ok=True)
         self.name = description.name
         self.labels = description.labels
+        settings = msgspec.json.decode(msgspec.json.encode(description.agent))
+        if description.bundle:
+            settings = rebuild(Path(description.bundle), directory / "host") | settings
         self.machine = Machine(directory / "host")
         self.kubeconfig = directory / "kubelet.conf"
         self.kubelet_dir = directory / "kubelet"
         self.xpumd_socket = directory / "xpumd.sock"
         self._cdi_dir = directory / "cdi"
         self._agent_config = directory / "agent.yaml"
-        self._agent_config.write_text(yaml.safe_dump(self._agent_settings(description)))
+        self._agent_config.write_text(yaml.safe_dump(self._with_xpumd(settings)))
         for device in description.devices:
             try:
                 self.machine.plug(device)
@@ -52,9 +56,8 @@ class Node:
             f"--host-root={self.machine.root}",
         ]
 
-    def _agent_settings(self, description: NodeDescription) -> dict[str, object]:
-        """The description's, with our xpumd as the source of GPU health unless that clashes."""
-        settings: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(description.agent))
+    def _with_xpumd(self, settings: dict[str, Any]) -> dict[str, object]:
+        """Our xpumd becomes the source of GPU health, unless that clashes with a setting."""
         gpu = settings.get("gpu", {})
         gpu = gpu | {"xpumdEndpoint": gpu.get("xpumdEndpoint") or str(self.xpumd_socket)}
         with suppress(msgspec.ValidationError):

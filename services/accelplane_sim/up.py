@@ -27,7 +27,7 @@ from accelplane_sim.services import Service
 async def simulate(args: argparse.Namespace) -> None:
     """Runs until cancelled, or until the control plane fails."""
     open_bus(args.bus, "sim", Metrics())  # refuses a bad URL before anything has started
-    cluster = chosen_cluster(args.cluster, args.nodes)
+    cluster = chosen_cluster(args.cluster, args.nodes, args.bundle)
     try:
         await _simulate(args, cluster, args.dir.absolute())
     except OSError as error:

@@ -7,6 +7,8 @@ import anyio
 
 from accelplane_agent.gpu.proto import xpumd_pb2 as pb
 from accelplane_agent.gpu.protocol import WATCH_DEVICE_HEALTH
+from accelplane_devices.bundle.notes import Notes, read_notes
+from accelplane_devices.host import Host
 from accelplane_kubelet.rpc import serve
 from accelplane_kubelet.sockets import listen
 from accelplane_sim.hardware import Gpu, Machine
@@ -36,6 +38,8 @@ async def serve_xpumd(socket: Path, machine: Machine) -> None:
 
 
 def _report(machine: Machine) -> pb.DeviceHealthResponse:
+    if notes := read_notes(Host(machine.root)):
+        return _as_recorded(notes)
     failed = machine.failed()
     return pb.DeviceHealthResponse(
         devices=[
@@ -47,3 +51,12 @@ def _report(machine: Machine) -> pb.DeviceHealthResponse:
             if isinstance(spec, Gpu)
         ]
     )
+
+
+def _as_recorded(notes: Notes) -> pb.DeviceHealthResponse:
+    report = pb.DeviceHealthResponse()
+    for address, entries in notes.gpu_health.items():
+        device = report.devices.add(info=pb.DeviceInformation(pci=pb.PciInfo(bdf=address)))
+        for name, severity, reason in entries:
+            device.health.add(name=name, severity=severity, reason=reason)
+    return report

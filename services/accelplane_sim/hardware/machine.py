@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from accelplane_devices.bundle.notes import NOTES_FILE
 from accelplane_runtime.errors import UserError, suggest
 from accelplane_sim.hardware.board import Board, Footprint, make_node
 from accelplane_sim.hardware.fpga import Fpga
@@ -43,6 +44,8 @@ class Machine:
             (self.root / directory).mkdir(parents=True, exist_ok=True)
 
     def plug(self, spec: DeviceSpec) -> str:
+        if (self.root / NOTES_FILE).exists():
+            raise UserError("this node was rebuilt from a bundle; edit its files, or use another")
         try:  # a spec made in code has not had its limits checked
             msgspec.convert(msgspec.to_builtins(spec), DeviceSpec)
         except msgspec.ValidationError as error:
