@@ -30,6 +30,7 @@ from accelplane_runtime.metrics import Metrics
 from accelplane_runtime.wakeup import Wakeup
 
 MAX_UNSENT_EVENTS = 1000
+_BATCH_SECONDS = 0.01  # events in a burst share one write
 
 
 def open_bus(
@@ -178,7 +179,9 @@ class Bus:
             for endpoint in endpoints:
                 for message in endpoint.outgoing():
                     await connection.publish(*message)
-            await self._flush(connection)
+            if self._unsent:
+                await self._flush(connection)
+                await anyio.sleep(_BATCH_SECONDS)
             due = min((endpoint.due for endpoint in endpoints), default=math.inf)
             with anyio.move_on_after(due - time.monotonic()):
                 await self._work.wait()

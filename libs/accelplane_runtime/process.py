@@ -9,10 +9,10 @@ from accelplane_runtime.errors import UserError, describe, leaves
 from accelplane_runtime.logs import log
 
 
-def run_until_stopped(main: Callable[[], Awaitable[None]]) -> int:
+def run_until_stopped(main: Callable[[], Awaitable[None]], *, uvloop: bool = False) -> int:
     """Run `main` until it returns or SIGTERM or SIGINT cancels it (0), or it fails (1)."""
     try:
-        anyio.run(_run, main)
+        anyio.run(_run, main, backend_options={"use_uvloop": uvloop})
     except Exception as error:
         expected = all(isinstance(leaf, UserError) for leaf in leaves(error))
         log.error("service.failed", reason=describe(error), exc_info=not expected)
