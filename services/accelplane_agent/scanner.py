@@ -1,10 +1,13 @@
 """Runs a family's scan where it can neither block nor crash anything else."""
 
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
 import anyio
-import anyio.to_thread
 import msgspec
 
 from accelplane_devices.host import Host
@@ -26,7 +29,6 @@ class Scanner:
         self._family = family
         self._previous = self._screened = Scan()
         self._patience = FIRST_PATIENCE_SECONDS
-        self._thread = anyio.CapacityLimiter(1)
 
     async def scan(self, settings: FamilySettings) -> Scan:
         """Raises ScanFailed.
@@ -37,9 +39,7 @@ class Scanner:
         work = partial(self._family.scan, self._host, settings, self._previous)
         with anyio.move_on_after(self._patience):
             try:
-                scan = await anyio.to_thread.run_sync(
-                    work, abandon_on_cancel=True, limiter=self._thread
-                )
+                scan = await _in_thread(work)
             except Exception as error:
                 log.debug("scan.traceback", exc_info=True)
                 raise ScanFailed(f"{type(error).__name__}: {describe(error)}") from error
@@ -49,6 +49,21 @@ class Scanner:
             return self._screened
         self._patience *= 2
         raise ScanFailed("the scan hangs, most likely in a read of a device's sysfs file")
+
+
+async def _in_thread(work: Callable[[], Scan]) -> Scan:
+    """In a daemon thread: one of anyio's that hangs would keep the process from exiting."""
+    outcome = Future[Scan]()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="scan", daemon=True).start()
+    return await asyncio.wrap_future(outcome)
 
 
 def _screen(scan: Scan) -> Scan:

@@ -202,3 +202,17 @@ async def test_the_bus_hears_what_happened_before_it_was_reached(rig, nats):
     await rig.logged(agent, "bus.unreachable")
     await rig.kubelet.restart()
     assert await (await rig.kubelet.shows(NPU, ["accel0-0"])).allocate(["accel0-0"])
+
+
+async def test_sigterm_ends_it_while_a_scan_hangs(rig, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import dataclasses, threading\n"
+        "from accelplane_devices import npu\n"
+        "npu.FAMILY = dataclasses.replace(npu.FAMILY, scan=lambda *_: threading.Event().wait())\n"
+    )
+    rig.machine.plug(Gpu())
+    agent = rig.agent(env={"PYTHONPATH": str(tmp_path)})
+    await rig.kubelet.shows(I915, ["card0-0"])
+    assert "hangs" in (await rig.logged(agent, "scan.failed", family="npu"))["reason"]
+    assert await anyio.to_thread.run_sync(agent.stop) == 0
+    assert rig.kubelet.sockets() == []

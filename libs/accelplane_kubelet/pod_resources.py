@@ -1,0 +1,71 @@
+"""Which container holds which device ids, from the kubelet's PodResources socket."""
+
+import math
+import time
+from pathlib import Path
+
+import anyio
+from grpclib.const import Status
+from grpclib.exceptions import GRPCError
+
+from accelplane_api.objects import Key
+from accelplane_kubelet.proto import podresources_pb2 as pb
+from accelplane_kubelet.protocol import LIST_POD_RESOURCES, POD_RESOURCES_SOCKET
+from accelplane_kubelet.rpc import CALL_ERRORS, UnixChannel, explain
+
+Held = dict[str, tuple[str, ...]]
+"""One container's ids, by resource."""
+Holders = dict[Key, dict[str, Held]]
+"""Each pod's containers and sidecars. The kubelet leaves ordinary init containers out."""
+
+_CALL_SECONDS = 1.0
+_GAP_SECONDS = 0.02  # half of the 100 calls a second that the kubelet allows all its clients
+
+
+class NoPodResources(Exception):
+    pass
+
+
+class PodResources:
+    def __init__(self, kubelet_dir: Path) -> None:
+        self.socket = kubelet_dir / POD_RESOURCES_SOCKET
+        self._next_turn = -math.inf
+
+    async def list(self) -> Holders:
+        """Raises NoPodResources."""
+        try:
+            with anyio.fail_after(_CALL_SECONDS):
+                reply = await self._call()
+        except CALL_ERRORS as error:
+            raise NoPodResources(f"cannot list {self.socket}: {explain(error)}") from None
+        return {
+            Key(pod.namespace, pod.name): {each.name: _held(each) for each in pod.containers}
+            for pod in reply.pod_resources
+        }
+
+    def age(self) -> float:
+        """Seconds since the kubelet made its socket, which it does as it starts."""
+        try:
+            return abs(time.time() - self.socket.stat().st_mtime)
+        except OSError:
+            return 0
+
+    async def _call(self) -> pb.ListPodResourcesResponse:
+        async with UnixChannel(self.socket) as channel:
+            while True:
+                turn = max(self._next_turn, anyio.current_time())
+                self._next_turn = turn + _GAP_SECONDS
+                await anyio.sleep_until(turn)
+                try:
+                    return await LIST_POD_RESOURCES.call(channel, pb.ListPodResourcesRequest())
+                except GRPCError as error:
+                    if error.status is not Status.RESOURCE_EXHAUSTED:
+                        raise
+
+
+def _held(container: pb.ContainerResources) -> Held:
+    """A resource comes once per NUMA node, and so may an id."""
+    ids: dict[str, set[str]] = {}
+    for devices in container.devices:
+        ids.setdefault(devices.resource_name, set()).update(devices.device_ids)
+    return {resource: tuple(sorted(each)) for resource, each in ids.items() if each}
