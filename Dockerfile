@@ -51,3 +51,32 @@ COPY --from=dependencies /usr/local/lib/accelplane/ /usr/local/lib/accelplane/
 COPY --from=application /root/out/usr/local/ /usr/local/
 USER 65532:65532
 ENTRYPOINT ["accelplane"]
+
+# etcd and Kubernetes, from conda-forge. Only the files that fetch them are copied, so that they
+# are not fetched again after each change.
+FROM tools AS kubernetes
+ARG ACCELPLANE_CONDA_CHANNEL
+COPY --from=requirements /src/ ./
+RUN python3 -m pip install --target . --constraint constraints.txt --requirement sim.txt
+COPY libs/accelplane_runtime/errors.py accelplane_runtime/
+COPY services/accelplane_sim/children.py services/accelplane_sim/download.py \
+    services/accelplane_sim/programs.py accelplane_sim/
+RUN mkdir /root/out \
+    && PYTHONPATH=/src python3 -c 'import shutil; from accelplane_sim import programs; \
+found = programs.find_programs([*programs.CONTROL_PLANE, "kubectl"]); \
+[shutil.copy(path, "/root/out") for path in found.values()]' \
+    && rm -rf /root/.cache
+
+# For docker-compose.yml only.
+FROM system AS simulator
+COPY --from=kubernetes /root/out/ /usr/local/bin/
+RUN install --directory --owner 65532 --group 65532 /var/lib/accelplane /run/accelplane
+COPY --from=dependencies /usr/local/lib/accelplane/ /usr/local/lib/accelplane/
+COPY --from=application /root/out/usr/local/ /usr/local/
+ENV ACCELPLANE_DIR=/var/lib/accelplane ACCELPLANE_SHARED_DIR=/run/accelplane \
+    KUBECONFIG=/var/lib/accelplane/kubeconfig
+USER 65532:65532
+ENTRYPOINT ["accelplane"]
+
+# The last stage is what `docker build .` makes.
+FROM accelplane

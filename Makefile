@@ -1,17 +1,26 @@
 # Each target does its own set-up. It needs Python 3.11 or later, and no root.
 PYTHON ?= python3
+IMAGE ?= localhost/accelplane:0.1.0
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
-.PHONY: install demo test lint format pins protos clean
+.PHONY: install demo image test test-compose lint format pins protos clean
 
 install: .venv/.installed
 
 demo: .venv/.installed
 	@$(BIN)/accelplane sim demo
 
+# Needs Docker.
+image:
+	docker build --target accelplane --tag $(IMAGE) $(if $(BASE),--build-arg BASE=$(BASE)) .
+
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+# Needs root, and starts a Docker engine of its own.
+test-compose: .venv/.installed-dev
+	$(BIN)/python -m pytest tests/compose $(PYTEST_ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

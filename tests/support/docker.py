@@ -27,6 +27,7 @@ SUITE = "bookworm"
 BRIDGE = "172.17.0.1"
 MIRROR_PORT = 8000
 MIRROR = f"http://{BRIDGE}:{MIRROR_PORT}"
+CONDA_CHANNEL = f"{MIRROR}/conda"
 ENGINE = ("containerd", "docker.io", "libdevmapper1.02.1", "libseccomp2", "runc")
 
 # What `debian:12-slim` leaves out too.
@@ -52,9 +53,16 @@ class Engine:
         """Returns the CompletedProcess."""
         return self.sandbox.run("docker", *argv, env=self.env, check=check)
 
-    def build(self, name, target):
-        base = f"--build-arg=BASE={BASE}"
-        self.docker("build", base, f"--target={target}", f"--tag={name}", CHECKOUT)
+    def build(self, name, target, context=CHECKOUT):
+        arguments = [f"BASE={BASE}", f"ACCELPLANE_CONDA_CHANNEL={CONDA_CHANNEL}"]
+        flags = [*(f"--build-arg={each}" for each in arguments), f"--target={target}"]
+        self.docker("build", *flags, f"--tag={name}", context)
+
+    def prune(self, *stages, context=CHECKOUT):
+        """Drop what earlier builds left, but keep the build cache of the slow `stages`."""
+        for stage in ("requirements", *stages):
+            self.build(f"localhost/{stage}", stage, context)
+        self.docker("image", "prune", "--force")
 
 
 @contextlib.contextmanager
@@ -96,6 +104,14 @@ def running_engine(folder, store, packages=()):
         finally:
             daemon.terminate()
             daemon.wait(60)
+
+
+def build_inputs():
+    """The recipe, and the files that `.dockerignore` lets into a build."""
+    lines = (CHECKOUT / ".dockerignore").read_text().splitlines()
+    names = ["Dockerfile", ".dockerignore", *(line[1:] for line in lines if line.startswith("!"))]
+    paths = [path for name in names for path in (CHECKOUT / name, *(CHECKOUT / name).rglob("*"))]
+    return sorted(path for path in paths if path.is_file() and "__pycache__" not in path.parts)
 
 
 def cache():

@@ -6,11 +6,8 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.support.docker import BASE_FILES, CHECKOUT, cache, cached, running_engine
+from tests.support.docker import BASE_FILES, CHECKOUT, build_inputs, cache, cached, running_engine
 from tests.support.sandbox import require_root
-
-# Untagged stages would be pruned, and with them the build cache.
-SLOW_STAGES = ("dependencies", "requirements")
 
 
 class Image(NamedTuple):
@@ -29,25 +26,12 @@ def image(tmp_path_factory):
 
     def build(target):
         with running_engine(folder / "engine", store="image") as engine:
-            for stage in SLOW_STAGES:
-                engine.build(f"localhost/{stage}", stage)
             engine.build(DEFAULT_IMAGE, "accelplane")
             engine.docker("save", f"--output={target}/image.tar", DEFAULT_IMAGE)
-            engine.docker("image", "prune", "--force")
+            engine.prune("dependencies")
 
-    with cached(cache() / "image", (DEFAULT_IMAGE, BASE_FILES, _sources()), build) as built:
+    sources = [(str(path.relative_to(CHECKOUT)), path.read_bytes()) for path in build_inputs()]
+    with cached(cache() / "image", (DEFAULT_IMAGE, BASE_FILES, sources), build) as built:
         archive = Path(shutil.copy(built / "image.tar", folder))  # another run may replace it
     yield Image(DEFAULT_IMAGE, archive)
     archive.unlink()
-
-
-def _sources():
-    """What `.dockerignore` lets into a build, and the recipe."""
-    lines = (CHECKOUT / ".dockerignore").read_text().splitlines()
-    names = ["Dockerfile", *(line[1:] for line in lines if line.startswith("!"))]
-    paths = [path for name in names for path in (CHECKOUT / name, *(CHECKOUT / name).rglob("*"))]
-    return [
-        (str(path.relative_to(CHECKOUT)), path.read_bytes())
-        for path in sorted(paths)
-        if path.is_file() and "__pycache__" not in path.parts
-    ]
