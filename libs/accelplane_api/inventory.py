@@ -74,3 +74,5 @@ class FamilyInventory(_Record, frozen=True, kw_only=True):
     """The ledger: who holds the family's devices, as the kubelet last told it."""
     holdings_error: str | None = None
     """Why the kubelet cannot be asked at present; `holdings` may then be out of date."""
+    labels: dict[str, str] | None = None
+    """What the Node should be labelled with; None while that is not known."""
