@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import cast
+from typing import cast, get_args
 
 import msgspec
 
@@ -71,6 +71,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         sub.add_argument("part", metavar="PART", help="webhook, controller, agent, kubelet, xpumd")
         sub.add_argument("node", metavar="NODE", nargs="?", help="for the last three")
 
+    fault = command("listing", "make a kubelet's listing fail, or work again", _change_listing)
+    fault.add_argument("node", metavar="NODE")
+    fault.add_argument("endpoint", choices=get_args(orders.Endpoint))
+    fault.add_argument("behaviour", choices=get_args(orders.Behaviour))
     _add_container_flags(
         command("control-plane", "for Compose: run only a lasting control plane", _container),
         command("node", "for Compose: run only one node and its agent", _container),
@@ -161,6 +165,10 @@ def _change_device(args: argparse.Namespace) -> None:
 
 def _change_part(args: argparse.Namespace) -> None:
     orders.send(args.dir, orders.ChangePart(args.verb, args.part, args.node))
+
+
+def _change_listing(args: argparse.Namespace) -> None:
+    orders.send(args.dir, orders.ChangeListing(args.node, args.endpoint, args.behaviour))
 
 
 def _list(args: argparse.Namespace) -> None:

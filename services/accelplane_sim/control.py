@@ -15,6 +15,7 @@ from accelplane_runtime.logs import log
 from accelplane_sim import orders
 from accelplane_sim.description import MAX_DEVICES
 from accelplane_sim.hardware import Machine
+from accelplane_sim.node import KubeletPart
 from accelplane_sim.parts import Part, until_ready
 
 _ORDER_SECONDS = 10
@@ -74,6 +75,11 @@ class Control:
             case orders.ChangeDevice(verb, node, device):
                 getattr(self._machine(node), verb)(device.lower())
                 log.info("sim.device_changed", node=node, device=device.lower(), change=verb)
+            case orders.ChangeListing(node, endpoint, behaviour):
+                kubelet = self._part("kubelet", node)
+                assert isinstance(kubelet, KubeletPart)
+                await kubelet.switches[endpoint].turn(behaviour, wait=kubelet.is_running)
+                log.info("sim.listing_changed", node=node, endpoint=endpoint, change=behaviour)
             case orders.ChangePart(verb, name, where):
                 part = self._part(name, where)
                 if verb != "start":

@@ -5,7 +5,7 @@ It needs only a folder and a kubeconfig, so it can run apart from the control pl
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import yaml
@@ -13,9 +13,12 @@ import yaml
 from accelplane_devices import load_family
 from accelplane_kube.client import open_api
 from accelplane_runtime.errors import UserError
+from accelplane_runtime.flags import Address
 from accelplane_sim.description import NodeDescription
 from accelplane_sim.hardware import Machine
 from accelplane_sim.kubelet import Kubelet
+from accelplane_sim.kubelet.listings import Switch
+from accelplane_sim.orders import Endpoint
 from accelplane_sim.parts import Part
 from accelplane_sim.rebuild import rebuild
 from accelplane_sim.xpumd import serve_xpumd
@@ -24,7 +27,9 @@ from accelplane_sim.xpumd import serve_xpumd
 class Node:
     """Making one lays its files out. Its kubelet reads `kubeconfig` when it starts."""
 
-    def __init__(self, description: NodeDescription, directory: Path) -> None:
+    def __init__(
+        self, description: NodeDescription, directory: Path, pods_address: Address | None = None
+    ) -> None:
         directory.mkdir(parents=True, exist_ok=True)
         self.name = description.name
         self.labels = description.labels
@@ -34,6 +39,7 @@ class Node:
         self.machine = Machine(directory / "host")
         self.kubeconfig = directory / "kubelet.conf"
         self.kubelet_dir = directory / "kubelet"
+        self.pods_address = pods_address
         self.xpumd_socket = directory / "xpumd.sock"
         self._cdi_dir = directory / "cdi"
         self._agent_config = directory / "agent.yaml"
@@ -45,7 +51,7 @@ class Node:
                 raise UserError(f"node {self.name}: {error}") from None
 
     def stand_ins(self) -> list[Part]:
-        return [_KubeletPart(self), _XpumdPart(self)]
+        return [KubeletPart(self), _XpumdPart(self)]
 
     def agent_flags(self) -> list[str]:
         return [
@@ -66,11 +72,12 @@ class Node:
         return settings
 
 
-class _KubeletPart(Part):
+class KubeletPart(Part):
     def __init__(self, host: Node) -> None:
         super().__init__("kubelet", host.name)
         self._host = host
         self._kubelet: Kubelet | None = None
+        self.switches: dict[Endpoint, Switch] = {name: Switch() for name in get_args(Endpoint)}
 
     async def run(self) -> None:
         host = self._host
@@ -78,7 +85,7 @@ class _KubeletPart(Part):
         try:
             async with open_api(host.kubeconfig, "sim-kubelet") as api:
                 self._kubelet = Kubelet(api, host.name, host.kubelet_dir, host.labels)
-                await self._kubelet.run()
+                await self._kubelet.run(host.pods_address, self.switches)
         finally:
             self._kubelet = None
 

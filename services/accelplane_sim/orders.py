@@ -13,6 +13,9 @@ from accelplane_sim.workspace import control_socket
 MAX_ORDER_BYTES = 64 * 1024
 _ANSWER_SECONDS = 150
 
+Endpoint = Literal["pods", "pod-resources"]
+Behaviour = Literal["ok", "refuse", "hang", "403", "garbage"]
+
 
 class List(msgspec.Struct, tag=True):
     pass
@@ -35,7 +38,13 @@ class ChangePart(msgspec.Struct, tag=True):
     node: str | None
 
 
-Order = List | Plug | ChangeDevice | ChangePart
+class ChangeListing(msgspec.Struct, tag=True):
+    node: str
+    endpoint: Endpoint
+    behaviour: Behaviour
+
+
+Order = List | Plug | ChangeDevice | ChangePart | ChangeListing
 
 
 class PartState(msgspec.Struct, rename="camel"):

@@ -39,7 +39,9 @@ async def simulate(args: argparse.Namespace) -> None:
 async def _simulate(args: argparse.Namespace, cluster: ClusterDescription, directory: Path) -> None:
     with workspace.claimed(directory), closing(Ports()) as ports:
         log.info("sim.starting", directory=str(directory))
-        nodes = [Node(each, directory / "nodes" / each.name) for each in cluster.nodes]
+        nodes = [
+            Node(each, directory / "nodes" / each.name, ports.reserve()) for each in cluster.nodes
+        ]
         programs = await to_thread.run_sync(
             find_programs, CONTROL_PLANE, _DownloadLog(), from_thread.check_cancelled
         )

@@ -2,7 +2,7 @@
 
 import argparse
 import shutil
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import anyio
@@ -17,6 +17,7 @@ from accelplane_sim.control import Control
 from accelplane_sim.description import NodeDescription
 from accelplane_sim.node import Node
 from accelplane_sim.parts import running
+from accelplane_sim.ports import Ports
 from accelplane_sim.services import Service
 
 
@@ -24,8 +25,9 @@ async def serve(args: argparse.Namespace) -> None:
     """Runs until cancelled, and obeys the `sim` commands that name this node."""
     given = handover.take(args.shared_dir, args.node)
     directory = args.dir.absolute()
-    with workspace.claimed(directory):
+    with workspace.claimed(directory), closing(Ports()) as ports:
         node = lasting_node(given.description, directory / "kept" / "node")
+        node.pods_address = ports.reserve()
         write_kubeconfig(node.kubeconfig, given.server, given.ca, given.kubelet)
         agent = Service(
             "agent",

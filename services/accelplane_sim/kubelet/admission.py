@@ -12,7 +12,7 @@ from accelplane_kube.informer import Informer
 from accelplane_runtime.logs import log, log_context
 from accelplane_runtime.wakeup import Wakeup
 from accelplane_sim.kubelet import pods
-from accelplane_sim.kubelet.allocation import CannotAllocate, allocate
+from accelplane_sim.kubelet.allocation import CannotAllocate, Grant, allocate
 from accelplane_sim.kubelet.checkpoint import Verdict
 from accelplane_sim.kubelet.plugins import Resource
 from accelplane_sim.kubelet.pods import Pod
@@ -51,6 +51,7 @@ class Admission:
             api, pods.PODS, Pod, selectors={"fieldSelector": f"spec.nodeName={node}"}
         )
         self._handled: set[tuple[str, str]] = set()
+        self._judged: list[tuple[Pod, list[Grant]]] = []
         self._work = Wakeup()
         self._pods.on_change(lambda *_: self._work.set())
         self._pods.on_progress(self._work.set)
@@ -66,6 +67,13 @@ class Admission:
                 finished = await self._sync()
                 with anyio.move_on_after(math.inf if finished else _RETRY_SECONDS):
                     await self._work.wait()
+
+    def known(self) -> list[tuple[Pod, list[Grant]]]:
+        """The admitted pods and the one being admitted, with what each has got so far."""
+        verdicts = (
+            (pod, self._verdicts.get(pod.metadata.uid)) for pod in self._pods.items.values()
+        )
+        return [(pod, v.grants) for pod, v in verdicts if v and not v.rejection] + self._judged
 
     async def _sync(self) -> bool:
         """Act once on each version of each pod. False if something has to be tried again."""
@@ -121,12 +129,16 @@ class Admission:
 
     async def _judge(self, pod: Pod) -> Verdict:
         held = [grant for verdict in self._verdicts.values() for grant in verdict.grants]
+        grants: list[Grant] = []
+        self._judged = [(pod, grants)]
         try:
-            grants = await allocate(pod.spec, self._resources, held)
+            await allocate(pod.spec, self._resources, held, grants)
         except CannotAllocate as error:
             log.warning("kubelet.pod_rejected", reason=str(error))
             rejection = f"Pod was rejected: Allocate failed due to {error}, which is unexpected"
             return Verdict(time=pods.now(), rejection=rejection)
+        finally:
+            self._judged = []
         log.info("kubelet.pod_admitted", devices=[i for grant in grants for i in grant.ids])
         return Verdict(time=pods.now(), grants=grants)
 

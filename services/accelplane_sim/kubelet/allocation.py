@@ -39,10 +39,15 @@ class Grant(msgspec.Struct, frozen=True, kw_only=True):
 
 
 async def allocate(
-    spec: Mapping[str, Any], resources: Mapping[str, Resource], held: list[Grant]
-) -> list[Grant]:
-    """One Allocate per container and resource. `held` is what the node's other pods have."""
-    grants: list[Grant] = []
+    spec: Mapping[str, Any],
+    resources: Mapping[str, Resource],
+    held: list[Grant],
+    grants: list[Grant],
+) -> None:
+    """One Allocate per container and resource, each added to `grants` as soon as it is answered.
+
+    `held` is what the node's other pods have.
+    """
     reusable: dict[str, set[str]] = defaultdict(set)
     for container, ends_early in _containers(spec):
         for name, quantity in container.get("resources", {}).get("limits", {}).items():
@@ -58,7 +63,6 @@ async def allocate(
                 reusable[name].update(ids)
             else:
                 reusable[name].difference_update(ids)
-    return grants
 
 
 def _containers(spec: Mapping[str, Any]) -> Iterator[tuple[Mapping[str, Any], bool]]:

@@ -7,10 +7,13 @@ import anyio
 
 from accelplane_kube.client import Api
 from accelplane_kubelet.protocol import PLUGIN_DIR
+from accelplane_runtime.flags import Address
 from accelplane_sim.kubelet.admission import Admission
 from accelplane_sim.kubelet.checkpoint import Checkpoint
+from accelplane_sim.kubelet.listings import Listings, Switch
 from accelplane_sim.kubelet.node_status import NodeStatus
 from accelplane_sim.kubelet.plugins import Plugins
+from accelplane_sim.orders import Endpoint
 
 
 class Kubelet:
@@ -25,9 +28,11 @@ class Kubelet:
         resources = self._plugins.resources
         self._status = NodeStatus(api, node, labels, resources)
         self._admission = Admission(api, node, resources, self._checkpoint.verdicts, self._save)
+        self._listings = Listings(api, node, directory, self._admission)
 
-    async def run(self) -> None:
+    async def run(self, pods_address: Address | None, switches: dict[Endpoint, Switch]) -> None:
         async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._listings.run, pods_address, switches)
             await tasks.start(self._plugins.serve)
             tasks.start_soon(self._status.run)
             tasks.start_soon(self._admission.run)

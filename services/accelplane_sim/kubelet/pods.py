@@ -18,6 +18,7 @@ _CONDITIONS = ("PodReadyToStartContainers", "Initialized", "ContainersReady", "R
 
 class PodMetadata(Metadata, frozen=True, kw_only=True):
     uid: str = ""
+    annotations: dict[str, str] = {}
     creation_timestamp: str = ""
     deletion_grace_period_seconds: int | None = None
 
