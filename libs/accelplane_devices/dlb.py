@@ -54,4 +54,6 @@ def _device(host: Host, name: str, function: pci.Function) -> Device:
     )
 
 
-FAMILY = Family(name="dlb", settings=DlbSettings, scan=scan, subsystems=("dlb2", "pci"))
+FAMILY = Family(
+    name="dlb", settings=DlbSettings, scan=scan, subsystems=("dlb2", "pci"), changes_silently=False
+)

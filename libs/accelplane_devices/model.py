@@ -137,3 +137,6 @@ class Family(Generic[Settings]):
 
     subsystems: tuple[str, ...] = ()
     """The kernel subsystems whose uevents call for a new scan."""
+
+    changes_silently: bool = True
+    """Its sysfs files can change with no event, so it is scanned at every rescan interval."""

@@ -65,5 +65,10 @@ def _is_new(listed: pci.Listed) -> bool:
 
 
 FAMILY = Family(
-    name="npu", settings=NpuSettings, scan=scan, watch=("/dev/accel",), subsystems=("accel", "pci")
+    name="npu",
+    settings=NpuSettings,
+    scan=scan,
+    watch=("/dev/accel",),
+    subsystems=("accel", "pci"),
+    changes_silently=False,
 )

@@ -96,4 +96,6 @@ def _devices(settings: SgxSettings, epc: int) -> list[Device]:
     return devices
 
 
-FAMILY = Family(name="sgx", settings=SgxSettings, scan=scan, subsystems=("misc",))
+FAMILY = Family(
+    name="sgx", settings=SgxSettings, scan=scan, subsystems=("misc",), changes_silently=False
+)

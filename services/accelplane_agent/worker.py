@@ -25,6 +25,7 @@ from accelplane_runtime.wakeup import Wakeup
 _SETTLE_SECONDS = 0.01  # a device's events come in a burst
 _SCAN_GAP_SECONDS = 0.05
 _SECOND_LOOK_SECONDS = 0.5  # sysfs files and links may lag behind the event
+_QUIET_ROUNDS = 6  # rescan intervals between scans of a family whose changes all send events
 _LONGEST_HOLD_SECONDS = 10.0
 _STANDBY_SECONDS = 1.0  # a process that is killed sends no event
 _DIRECTORY_SETTLE_SECONDS = 0.05  # lets the links go first, and a new socket start to listen
@@ -104,7 +105,11 @@ class FamilyWorker:
     async def _pause(self, after_event: bool) -> bool:
         """Wait until a scan is due. Returns whether an event called for it."""
         began = time.monotonic()
-        longest = min(self._node.rescan_seconds, self._damper.due - began)
+        troubled = self._failure or not self._scan or self._scan.findings
+        rounds = 1 if self._family.changes_silently or troubled else _QUIET_ROUNDS
+        interval = rounds * self._node.rescan_seconds
+        # On the same beat as the other families: waking up costs as much as a small scan.
+        longest = min(interval - began % interval, self._damper.due - began)
         with anyio.move_on_after(min(longest, _SECOND_LOOK_SECONDS) if after_event else longest):
             await self._scan_wanted.wait()
             await anyio.sleep(max(_SETTLE_SECONDS, began + _SCAN_GAP_SECONDS - time.monotonic()))

@@ -14,4 +14,5 @@ FAMILY = Family(
     prefer=prefer,
     watch=("/dev/dri", "/dev/dri/by-path"),
     subsystems=("drm", "mei", "pci"),
+    changes_silently=False,
 )
