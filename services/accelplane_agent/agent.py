@@ -39,7 +39,7 @@ async def run_agent(
             monitor.ready_when(families.waiting_for)
             add_gauges(monitor.metrics, families.inventories)
             if args.config is None:
-                await families.apply(selection.defaults())
+                await families.apply(_fixed_plan(args.config_text, node.name, selection))
             else:
                 from accelplane_agent.reload import follow_config
 
@@ -53,7 +53,17 @@ async def run_agent(
             await families.warn_while_empty()
 
 
+def _fixed_plan(text: str | None, node: str, selection: Selection) -> Plan:
+    if text is None or text.strip() == "{}":  # not worth loading the YAML reader for
+        return selection.defaults()
+    from accelplane_agent.config import plan_from
+
+    return plan_from(text.encode(errors="replace"), "--config-text", node, selection)
+
+
 def _node(args: argparse.Namespace, bus: Bus, monitor: Monitor, *, dedicated: bool) -> Node:
+    if args.config and args.config_text:
+        raise UserError("--config and --config-text are both set; keep one")
     if not args.host_root.is_dir():
         raise UserError(f"--host-root {args.host_root} is no directory; it must hold sys/ and dev/")
     return Node(

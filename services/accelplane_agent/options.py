@@ -27,6 +27,7 @@ def add_node_flags(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a YAML file of settings; changes apply live (default: none)",
     )
+    add_flag(parser, "--config-text", metavar="YAML", help="the same settings, in place of a file")
     for flag, kind, default, purpose in (
         ("--kubelet-dir", "DIR", "/var/lib/kubelet", "holds device-plugins/"),
         ("--cdi-dir", "DIR", "/var/run/cdi", "where CDI specs are written"),
