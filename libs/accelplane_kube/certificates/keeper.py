@@ -29,7 +29,7 @@ _ISSUER_SECONDS = 120
 
 
 class Secret(Object, frozen=True, kw_only=True):
-    data: Data = {}
+    data: Data = msgspec.field(default_factory=dict)
 
 
 class Keeper:

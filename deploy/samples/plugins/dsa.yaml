@@ -1,0 +1,6 @@
+# A sample, written by `make deploy`. Copy it to change it.
+apiVersion: deviceplugin.intel.com/v1
+kind: DsaDevicePlugin
+metadata:
+  name: dsa
+spec: {}

@@ -1,0 +1,7 @@
+# A sample, written by `make deploy`. Copy it to change it.
+apiVersion: deviceplugin.intel.com/v1
+kind: GpuDevicePlugin
+metadata:
+  name: gpu
+spec:
+  sharedDevNum: 10

@@ -1,0 +1,18 @@
+# A sample, written by `make deploy`. Copy it to change it.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: gpu-sample
+spec:
+  restartPolicy: Never
+  terminationGracePeriodSeconds: 1
+  containers:
+  - name: main
+    image: busybox:1
+    command:
+    - sh
+    - -c
+    - find /dev -type c; exec sleep 3600
+    resources:
+      limits:
+        gpu.intel.com/i915: 1
