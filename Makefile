@@ -4,7 +4,7 @@ IMAGE ?= localhost/accelplane:0.1.0
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
-.PHONY: install demo image test test-compose lint format pins protos clean
+.PHONY: install demo image test test-compose lint format pins protos deploy clean
 
 install: .venv/.installed
 
@@ -43,6 +43,11 @@ protos: .venv/.installed-dev
 		find $$root -name '*.proto' | xargs -r $(BIN)/python -m grpc_tools.protoc \
 			--proto_path=$$root --python_out=$$root --pyi_out=$$root || exit 1; \
 	done
+
+# After changing what an install consists of. OLM_IMAGE=NAME@sha256:... pins the OLM bundle.
+deploy: .venv/.installed
+	$(BIN)/accelplane manifests --write deploy $(if $(OLM_IMAGE),--olm-image $(OLM_IMAGE))
+	$(BIN)/accelplane agent --config-schema > deploy/agent-config.schema.json
 
 clean:
 	rm -rf .venv .accelplane dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
