@@ -22,6 +22,10 @@ test: .venv/.installed-dev
 test-compose: .venv/.installed-dev
 	$(BIN)/python -m pytest tests/compose $(PYTEST_ARGS)
 
+# docs/performance.md lists the benchmarks: make bench BENCH_ARGS="node --runs 5"
+bench: .venv/.installed-dev
+	$(BIN)/python -m benchmarks $(BENCH_ARGS)
+
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -1,0 +1,1 @@
+"""Benchmarks and long fault runs. `make bench` runs them; docs/performance.md gives the method."""
