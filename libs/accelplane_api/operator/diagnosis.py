@@ -59,6 +59,8 @@ def from_warnings(suspect: DaemonSet | Pod, warnings: Sequence[Event]) -> Proble
     """Only Events tell of a pod that was refused, a volume that is missing or a failing probe."""
     if isinstance(suspect, Pod) and suspect.spec.node_name:
         warnings = [event for event in warnings if event.reason != "FailedScheduling"]
+    # Normal while a plugin starts. If it lasts, the container is restarted and its status says so.
+    warnings = [event for event in warnings if not event.message.startswith("Startup probe")]
     if not warnings:
         return None
     latest = max(warnings, key=lambda event: version_number(event.metadata.resource_version))
@@ -113,6 +115,8 @@ def _container_fault(container: ContainerStatus) -> Problem | None:
         return Problem(waiting.reason, f"container {container.name}: {_quote(waiting.message)}")
     # The same words in each phase of a crash loop, so that the status is not rewritten each time.
     ended = container.state.terminated or container.last_state.terminated
+    if ended and ended.reason == "Unknown" and not waiting:  # its node has been restarted
+        return None
     if ended and ended.reason == "OOMKilled":
         advice = "The plugin's limit can be raised in spec.resources.limits.memory"
         return Problem("OOMKilled", f"container {container.name} ran out of memory. {advice}")

@@ -16,7 +16,7 @@ from accelplane_api.operator.daemon_set import (
 from accelplane_api.operator.diagnosis import PROGRESSING
 from accelplane_api.operator.family import Family
 from accelplane_api.operator.observed import DaemonSet
-from accelplane_api.operator.rules import Problem
+from accelplane_api.operator.rules import Problem, is_object_name
 from accelplane_api.operator.types import Plugin, Spec
 from accelplane_kube.client import MERGE_PATCH, Api
 from accelplane_kube.errors import ApiError
@@ -58,7 +58,10 @@ class DaemonSets:
             desired["metadata"]["uid"] = live.metadata.uid
         elif cached:  # it is gone, and its successor may need another name
             return await self.ensure(family, plugin, None)
-        return msgspec.convert(await self._api.apply(path, desired), DaemonSet), action
+        applied = msgspec.convert(await self._api.apply(path, desired), DaemonSet)
+        # It never looks current if the server rounds an amount, or a policy rewrites the image.
+        unchanged = live and live.metadata.resource_version == applied.metadata.resource_version
+        return applied, None if unchanged else action
 
     def _desired(
         self, family: Family[Any], plugin: Plugin[Spec], live: DaemonSet | None
@@ -98,7 +101,8 @@ class DaemonSets:
                     "to this resource. Delete it, or give this resource another name",
                 )
         old = plugin.status and plugin.status.controlled_daemon_set
-        if old and old.name and old.namespace not in ("", self._install.namespace):
+        named = old and is_object_name(old.name) and is_object_name(old.namespace)
+        if old and named and old.namespace != self._install.namespace:
             other = await self._api.find(DAEMON_SET.path(old.namespace, old.name), DaemonSet)
             if other and other.metadata.controller.get("uid") == plugin.metadata.uid:
                 raise Blocked(

@@ -9,9 +9,8 @@ import msgspec
 
 from accelplane_api.operator import rules
 from accelplane_api.operator.daemon_set import Install
-from accelplane_api.operator.diagnosis import diagnose, from_warnings
+from accelplane_api.operator.diagnosis import diagnose
 from accelplane_api.operator.family import Family
-from accelplane_api.operator.observed import DaemonSet, Event
 from accelplane_api.operator.rules import Problem
 from accelplane_api.operator.status import Findings, node_names
 from accelplane_api.operator.types import GpuSpec, Plugin, Spec
@@ -20,10 +19,10 @@ from accelplane_controller.operator.accounts import AccountKeeper
 from accelplane_controller.operator.daemon_sets import Blocked, DaemonSets
 from accelplane_controller.operator.reporter import Reporter
 from accelplane_controller.operator.view import View
+from accelplane_controller.operator.warnings import LOOKUP_SECONDS
 from accelplane_kube.errors import ApiError
-from accelplane_kube.events import EVENT
 
-_LOOK_AGAIN_SECONDS = (1, 30)
+_LONGEST_POLL_SECONDS = 30
 _MAX_NAMES = 5
 
 
@@ -60,15 +59,15 @@ class Reconciler:
         poll = bool(found.obstacle and found.obstacle.reason == "OtherNamespace")
         if found.daemon_set:
             found.pods = self._view.pods_of(found.daemon_set)
-            if not found.obstacle:
-                found.obstacle, poll = await self._diagnose(found.daemon_set, found)
+            if not found.obstacle and (diagnosis := diagnose(found.daemon_set, found.pods)):
+                cause = await reporter.warnings.cause_among(diagnosis.suspects)
+                found.obstacle, poll = cause or diagnosis.problem, bool(diagnosis.suspects)
         found.caveats += self._caveats(family, plugin, found)
         await reporter.report(plugin, found)
         if failure:
             raise failure
-        soonest, latest = _LOOK_AGAIN_SECONDS
         quiet_for = time.monotonic() - reporter.changed_at
-        return min(max(soonest, quiet_for / 2), latest) if poll else None
+        return min(max(LOOKUP_SECONDS, quiet_for / 2), _LONGEST_POLL_SECONDS) if poll else None
 
     async def _upgrade(
         self, family: Family[Any], plugin: Plugin[Spec], reporter: Reporter, found: Findings
@@ -111,20 +110,6 @@ class Reconciler:
             self._context.bus.report(
                 "info", "plugin.applied", action=action.lower(), daemon_set=name
             )
-
-    async def _diagnose(self, live: DaemonSet, found: Findings) -> tuple[Problem | None, bool]:
-        """Events are asked for one object at a time. A watch would hold every other pod's too."""
-        if (diagnosis := diagnose(live, found.pods)) is None:
-            return None, False
-        for suspect in diagnosis.suspects:
-            only = {"fieldSelector": f"involvedObject.uid={suspect.metadata.uid},type=Warning"}
-            with suppress(ApiError):  # the counts are still worth reporting
-                warnings = await self._context.api.list(
-                    EVENT, Event, namespace=self._install.namespace, selectors=only
-                )
-                if problem := from_warnings(suspect, warnings.items):
-                    return problem, True
-        return diagnosis.problem, bool(diagnosis.suspects)
 
     def _caveats(
         self, family: Family[Any], plugin: Plugin[Spec], found: Findings

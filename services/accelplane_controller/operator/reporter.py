@@ -12,6 +12,7 @@ from accelplane_api.operator.rules import Problem
 from accelplane_api.operator.status import Findings, status_of
 from accelplane_api.operator.types import Plugin, Spec, Status
 from accelplane_controller.context import Context
+from accelplane_controller.operator.warnings import Warnings
 from accelplane_kube.client import MERGE_PATCH
 from accelplane_kube.events import Severity, Subject
 
@@ -26,6 +27,7 @@ class Reporter:
         self.subject = Subject(family.kind, plugin.metadata.name, plugin.metadata.uid)
         self.ready = False
         self.changed_at = time.monotonic()
+        self.warnings = Warnings(context.api)
         self._context = context
         self._family = family
         self._written_version = 0
