@@ -25,6 +25,8 @@ MIRRORS = {"ACCELPLANE_BASE": docker.BASE, "ACCELPLANE_CONDA_CHANNEL": docker.CO
 class Stack:
     """`cluster` is an admin's view, through the kubeconfig and the port that the host is given."""
 
+    checkout = COPY
+
     def __init__(self, engine, program):
         self.engine = engine
         self.kubeconfig = engine.sandbox.path(f"{COPY}/.compose/kubeconfig")

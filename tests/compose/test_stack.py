@@ -7,7 +7,7 @@ import pytest
 from accelplane_api.names import af_resource
 from accelplane_sim.demo import tell_story
 from accelplane_sim.hardware import Fpga
-from tests.support.docker import CHECKOUT
+from tests.support.docker import BASE, CHECKOUT
 from tests.support.pods import container, function, pod
 from tests.support.sim import grants
 from tests.support.waiting import wait_for
@@ -55,6 +55,17 @@ def test_every_container_is_healthy_and_only_on_loopback(stack):
     assert {found[name]["RestartCount"] for name in LASTING} == {0}
     ports = [port for each in found.values() for port in each["NetworkSettings"]["Ports"].values()]
     assert {binding["HostIp"] for port in ports for binding in port} == {"127.0.0.1"}
+
+
+def test_a_build_with_no_arguments_makes_the_services_image(stack):
+    """With BuildKit, today's builder. Compose has used the older one."""
+    engine = stack.engine
+    engine.docker("tag", BASE, "debian:12-slim")
+    env = engine.env | {"DOCKER_BUILDKIT": "1"}
+    engine.sandbox.run("docker", "build", "--tag=localhost/plain", stack.checkout, env=env)
+    script = "id -u; command -v accelplane etcd || true"
+    found = engine.docker("run", "--rm", "--entrypoint=bash", "localhost/plain", "-c", script)
+    assert found.stdout.split() == ["65532", "/usr/local/bin/accelplane"]
 
 
 def test_the_kubeconfig_is_the_users_alone(stack):

@@ -50,12 +50,13 @@ async def serve(args: argparse.Namespace) -> None:
 
 
 def lasting_node(description: NodeDescription, directory: Path) -> Node:
-    """With its devices and allocations as they were left, unless the devices described differ."""
-    stamp, devices = directory / "described.json", msgspec.json.encode(description.devices)
-    if stamp.exists() and stamp.read_bytes() == devices:
+    """With its devices and allocations as they were left, unless other hardware is described."""
+    stamp = directory / "described.json"
+    hardware = msgspec.json.encode([description.devices, description.bundle])
+    if stamp.exists() and stamp.read_bytes() == hardware:
         return Node(msgspec.structs.replace(description, devices=()), directory)
     with suppress(FileNotFoundError):
         shutil.rmtree(directory)
     node = Node(description, directory)
-    write_private(stamp, devices)
+    write_private(stamp, hardware)
     return node
