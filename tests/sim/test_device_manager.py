@@ -43,7 +43,8 @@ class Bench:
             "initContainers": [container("init", count, **extra) for count, extra in init],
             "containers": [container(f"main{n}", count) for n, count in enumerate(counts)],
         }
-        return await allocate(spec, self.kubelet.resources, list(held))
+        await allocate(spec, self.kubelet.resources, list(held), grants := [])
+        return grants
 
     def routes(self):
         async def options(_):

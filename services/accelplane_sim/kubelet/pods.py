@@ -18,7 +18,7 @@ _CONDITIONS = ("PodReadyToStartContainers", "Initialized", "ContainersReady", "R
 
 class PodMetadata(Metadata, frozen=True, kw_only=True):
     uid: str = ""
-    annotations: dict[str, str] = {}
+    annotations: dict[str, str] | None = None
     creation_timestamp: str = ""
     deletion_grace_period_seconds: int | None = None
 
