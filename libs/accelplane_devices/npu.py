@@ -4,6 +4,7 @@ from accelplane_devices import pci, sysfs
 from accelplane_devices.catalog import ACCELERATOR_CLASS, FPGA_IDS, NPU_IDS
 from accelplane_devices.host import Host
 from accelplane_devices.model import Device, Family, FamilySettings, Scan
+from accelplane_devices.pools import Pools, check_pools
 from accelplane_devices.settings import (
     ExtraIds,
     Prefix,
@@ -22,8 +23,10 @@ class NpuSettings(FamilySettings, frozen=True, kw_only=True):
     shared_dev_num: Shares = 1
     extra_ids: ExtraIds = ()
     prefix: Prefix = ""
+    pools: Pools = ()
 
     def __post_init__(self) -> None:
+        check_pools(self.pools)
         normalise_ids(self, "extra_ids")
         normalise_prefix(self, self.prefix)
 

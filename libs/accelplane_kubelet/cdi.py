@@ -22,7 +22,7 @@ def write_spec(directory: Path, device: CdiDevice) -> str:
     content = msgspec.json.format(msgspec.json.encode(spec)) + b"\n"  # JSON is YAML too
     path = directory / f"{_VENDOR}-{device.device_class}-{device.name}.yaml"
     if _read(path) != content:
-        _replace(path, content)
+        replace_file(path, content)
     return f"{kind}={device.name}"
 
 
@@ -33,9 +33,10 @@ def _read(path: Path) -> bytes | None:
         return None
 
 
-def _replace(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes) -> None:
+    """In one step, and readable by all. Raises OSError."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.tmp")  # runtimes read only *.yaml and *.json
+    draft = path.with_name(f".{path.name}.tmp")  # neither runtimes nor NFD read such a name
     try:
         draft.write_bytes(content)
         draft.chmod(0o644)

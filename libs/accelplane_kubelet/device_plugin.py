@@ -90,14 +90,13 @@ class DevicePlugin:
         offer = self.offer
         try:
             answers = [await self._answer(offer, ids) for ids in wanted]
+            for ids in wanted:
+                self.offer.devices_of(ids)  # it may have left for another pool while we waited
         except Refusal as refusal:
             self._kubelet.allocations.add(self.resource, "refused")
             raise self._refuse(refusal) from None
         for ids in wanted:
-            names = ",".join(device.name for device in offer.devices_of(ids))
-            self._kubelet.bus.report(
-                "info", "allocation.granted", resource=self.resource, device=names, ids=ids
-            )
+            self._kubelet.on_grant(self.resource, tuple(ids))
         self._kubelet.allocations.add(self.resource, "granted")
         self._kubelet.allocate_seconds.observe(time.perf_counter() - began, self.resource)
         return pb.AllocateResponse(container_responses=answers)

@@ -1,5 +1,6 @@
 """What the servers of all families on one node share."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from accelplane_bus import Bus
@@ -10,8 +11,15 @@ from accelplane_runtime.metrics import Metrics
 
 class Kubelet:
     def __init__(
-        self, directory: Path, cdi_dir: Path, watcher: Watcher, bus: Bus, metrics: Metrics
+        self,
+        directory: Path,
+        cdi_dir: Path,
+        watcher: Watcher,
+        bus: Bus,
+        metrics: Metrics,
+        on_grant: Callable[[str, tuple[str, ...]], None] = lambda _resource, _ids: None,
     ) -> None:
+        self.on_grant = on_grant
         self.plugin_dir = directory / PLUGIN_DIR
         self.socket = self.plugin_dir / REGISTRATION_SOCKET
         self.cdi_dir = cdi_dir

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, Generic
 
+from accelplane_agent.labeller import FeatureFiles
 from accelplane_agent.node import Node
 from accelplane_devices.model import Scan, Settings
 from accelplane_kubelet.steering import Steering
@@ -33,6 +34,10 @@ class Adviser(Generic[Settings]):
     def amend(self, settings: Settings, scan: Scan) -> Scan | None:
         """What to offer, or None if that cannot be said yet."""
         return scan
+
+    def more_labels(self, settings: Settings, scan: Scan) -> FeatureFiles:
+        """Besides those of every family. Called in a thread."""
+        return {}
 
 
 def adviser_for(family: str, node: Node, rescan: Callable[[], None]) -> Adviser[Any]:

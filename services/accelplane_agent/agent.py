@@ -7,8 +7,9 @@ import anyio
 from anyio.abc import TaskGroup
 
 from accelplane_agent.inventory import add_gauges
+from accelplane_agent.ledger import Ledger
 from accelplane_agent.node import Node
-from accelplane_agent.options import default_node_name
+from accelplane_agent.options import default_kubelet, default_node_name
 from accelplane_agent.plan import Plan, Selection
 from accelplane_agent.uevents import Uevents
 from accelplane_agent.worker import FamilyWorker
@@ -18,6 +19,8 @@ from accelplane_bus.topics import INVENTORY
 from accelplane_bus.writer import StateWriter
 from accelplane_devices import Host, load_family
 from accelplane_kubelet.kubelet import Kubelet
+from accelplane_kubelet.pod_listing import PodLister, Sources
+from accelplane_kubelet.pod_resources import PodResources
 from accelplane_kubelet.watching import Watcher
 from accelplane_runtime.errors import UserError
 from accelplane_runtime.logs import log, log_context
@@ -35,6 +38,7 @@ async def run_agent(
         async with anyio.create_task_group() as tasks, bus.writer(INVENTORY, node.name) as writer:
             await tasks.start(node.kubelet.watcher.run)
             await tasks.start(node.uevents.run)
+            tasks.start_soon(node.ledger.run)
             families = _Families(node, tasks, writer)
             monitor.ready_when(families.waiting_for)
             add_gauges(monitor.metrics, families.inventories)
@@ -66,10 +70,22 @@ def _node(args: argparse.Namespace, bus: Bus, monitor: Monitor, *, dedicated: bo
         raise UserError("--config and --config-text are both set; keep one")
     if not args.host_root.is_dir():
         raise UserError(f"--host-root {args.host_root} is no directory; it must hold sys/ and dev/")
+    name = args.node_name or default_node_name()
+    sources = Sources(
+        node=name,
+        kubelet=args.kubelet_url or default_kubelet(),
+        kubelet_dir=args.kubelet_dir,
+        kubeconfig=args.kubeconfig,
+        master=args.master,
+    )
+    pod_resources = PodResources(args.kubelet_dir)
+    ledger = Ledger(pod_resources, bus, args.rescan_interval)
     return Node(
-        name=args.node_name or default_node_name(),
+        name=name,
         host=Host(args.host_root.resolve()),
-        kubelet=Kubelet(args.kubelet_dir, args.cdi_dir, Watcher(), bus, monitor.metrics),
+        kubelet=Kubelet(
+            args.kubelet_dir, args.cdi_dir, Watcher(), bus, monitor.metrics, ledger.expect
+        ),
         uevents=Uevents(),
         bus=bus,
         metrics=monitor.metrics,
@@ -78,6 +94,10 @@ def _node(args: argparse.Namespace, bus: Bus, monitor: Monitor, *, dedicated: bo
         kubeconfig=args.kubeconfig,
         master=args.master,
         levelzero_socket=args.levelzero_socket,
+        features_dir=args.features_dir,
+        pods=PodLister(sources, bus, monitor.metrics),
+        pod_resources=pod_resources,
+        ledger=ledger,
     )
 
 

@@ -91,21 +91,10 @@ class FpgaMode(Adviser[FpgaSettings]):
         return final
 
     async def _read(self) -> str | None:
-        from accelplane_kube.client import Api
-        from accelplane_kube.session import Session
+        from accelplane_kubelet.api_access import node_api
 
-        async def load() -> credentials.Credentials:
-            loaded = await credentials.load(self.node.kubeconfig, lean=True)
-            if self.node.master and self.node.kubeconfig:
-                return loaded._replace(server=self.node.master.rstrip("/"))
-            return loaded
-
-        session = Session(load, await load(), "accelplane-agent")
-        try:
-            path = f"/api/v1/nodes/{quote(self.node.name, safe='')}"
-            found = await Api(session, "accelplane-agent").get(path, _NodeObject)
-        finally:
-            await session.close()
+        async with node_api(self.node.kubeconfig, self.node.master) as api:
+            found = await api.get(f"/api/v1/nodes/{quote(self.node.name, safe='')}", _NodeObject)
         return found.metadata.annotations.get(ANNOTATION)
 
     def _adopt(self, mode: str | None) -> None:

@@ -11,8 +11,7 @@ from accelplane_devices.model import Device
 
 class Holdings:
     def __init__(self, family: str, ledger: Ledger, bus: Bus) -> None:
-        self.domain = f"{family}.intel.com"
-        self._family = family
+        self._domain = f"{family}.intel.com"
         self._ledger = ledger
         self._bus = bus
         self._names: dict[str, str] = {}
@@ -59,10 +58,10 @@ class Holdings:
 
     def _about(self, resource: str, ids: Sequence[str]) -> dict[str, object]:
         devices = ",".join(dict.fromkeys(map(self.device_of, ids)))
-        return {"family": self._family, "resource": resource, "device": devices, "ids": list(ids)}
+        return {"resource": resource, "device": devices, "ids": list(ids)}
 
     def _is_ours(self, resource: str) -> bool:
-        return resource.partition("/")[0] == self.domain
+        return resource.partition("/")[0] == self._domain
 
     def _ours(self, entries: Iterable[Entry]) -> list[Entry]:
         return [entry for entry in entries if self._is_ours(entry.resource)]

@@ -74,6 +74,17 @@ def add_gauges(metrics: Metrics, inventories: Callable[[], Iterable[FamilyInvent
         "device_shares", "Ids that pods can book.", by_health, lambda: count(lambda d: d.shares)
     )
     metrics.gauge(
+        "device_shares_held",
+        "Ids that pods hold.",
+        ["resource"],
+        lambda: Counter(
+            (held.resource,)
+            for each in ours()
+            for held in each.holdings
+            for _ in range(held.shares)
+        ),
+    )
+    metrics.gauge(
         "devices_skipped",
         "Devices seen and not offered.",
         ["family", "code"],

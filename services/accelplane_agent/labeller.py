@@ -7,6 +7,7 @@ from pathlib import Path
 import anyio
 import anyio.to_thread
 
+from accelplane_devices.model import FamilySettings, Scan
 from accelplane_kubelet.cdi import replace_file
 from accelplane_runtime.errors import describe
 from accelplane_runtime.logs import log
@@ -19,19 +20,27 @@ _RECHECK_SECONDS = 300.0
 
 
 class Labeller:
-    def __init__(self, directory: Path, changed: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        directory: Path,
+        labels_for: Callable[[FamilySettings, Scan], FeatureFiles],
+        changed: Callable[[], None],
+    ) -> None:
+        """`labels_for` is called in a thread, so it may read sysfs."""
         self.labels: dict[str, str] | None = None
         self._directory = directory
         self._changed = changed
-        self._describe: Callable[[], FeatureFiles] | None = None
+        self._labels_for = labels_for
+        self._found: tuple[FamilySettings, Scan] | None = None
         self._written: set[str] = set()
         self._complaint: str | None = None
         self._wanted = Wakeup()
 
-    def update(self, describe_node: Callable[[], FeatureFiles] | None) -> None:
-        """`describe_node` may read sysfs. None while another process speaks for the family."""
-        self._describe = describe_node
-        self._wanted.set()
+    def update(self, found: tuple[FamilySettings, Scan] | None) -> None:
+        """None while another process speaks for the family, whose files are then left alone."""
+        if found != self._found:
+            self._found = found
+            self._wanted.set()
 
     async def run(self) -> None:
         """Until cancelled. Then the files go, as nobody would keep them true."""
@@ -51,10 +60,12 @@ class Labeller:
                     (self._directory / name).unlink()
 
     async def _refresh(self) -> None:
-        if self._describe is None:
+        if self._found is None:
             self.labels, self._written = None, set()
             return
-        files = await anyio.to_thread.run_sync(self._describe, abandon_on_cancel=True)
+        files = await anyio.to_thread.run_sync(
+            self._labels_for, *self._found, abandon_on_cancel=True
+        )
         labels = {name: value for each in files.values() for name, value in each.items()}
         if labels != self.labels:
             self.labels = labels
@@ -62,7 +73,7 @@ class Labeller:
         if self._directory.is_dir():
             for name, content in files.items():
                 _keep(self._directory / name, content)
-            self._written = set(files)
+            self._written = {name for name, content in files.items() if content}
 
     def _complain(self, reason: str) -> None:
         if reason != self._complaint:

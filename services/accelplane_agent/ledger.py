@@ -65,19 +65,19 @@ class Ledger:
         self._source = source
         self._bus = bus
         self._interval = interval
-        self._followers: dict[str, Callable[[Change], None]] = {}
+        self._followers: list[Callable[[Change], None]] = []
         self._pods: frozenset[Key] | None = None
         self._pending: list[_Grant] = []
         self._unlisted: list[_Grant] = []
         self._wanted = Wakeup()
 
     @contextmanager
-    def followed(self, domain: str, on_change: Callable[[Change], None]) -> Iterator[None]:
-        self._followers[domain] = on_change
+    def followed(self, on_change: Callable[[Change], None]) -> Iterator[None]:
+        self._followers.append(on_change)
         try:
             yield
         finally:
-            del self._followers[domain]
+            self._followers.remove(on_change)
 
     def refresh(self) -> None:
         """Ask the kubelet soon. Until the first call the ledger does nothing at all."""
@@ -123,7 +123,7 @@ class Ledger:
         self.asked = True
         after = (self.asked, self.error, self.complete, set(self.booked()), self.entries)
         if any(change) or before != after:
-            for on_change in self._followers.values():
+            for on_change in self._followers:
                 on_change(change)
 
     def _fail(self, reason: str) -> None:
@@ -144,7 +144,7 @@ class Ledger:
             for pod, containers in holders.items()
             for container, held in containers.items()
             for resource, ids in held.items()
-            if resource.partition("/")[0] in self._followers
+            if ".intel.com/" in resource
         )
         if not complete:
             entries |= {entry for entry in self.entries if entry.pod not in holders}

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from accelplane_agent.ledger import Ledger
 from accelplane_agent.uevents import Uevents
 from accelplane_bus import Bus
 from accelplane_devices import Host
 from accelplane_kubelet.kubelet import Kubelet
+from accelplane_kubelet.pod_listing import PodLister
+from accelplane_kubelet.pod_resources import PodResources
 from accelplane_runtime.metrics import Metrics
 
 
@@ -24,3 +27,7 @@ class Node:
     kubeconfig: Path | None
     master: str | None
     levelzero_socket: Path
+    features_dir: Path
+    pods: PodLister
+    pod_resources: PodResources
+    ledger: Ledger

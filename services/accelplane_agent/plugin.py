@@ -86,7 +86,8 @@ class _ParseFamily(argparse.Action):
             epilog="One dash will do. The klog flags, such as -v, are accepted and do nothing.",
             allow_abbrev=False,
         )
-        fields = msgspec.structs.fields(load_family(name).settings)
+        settings = msgspec.structs.fields(load_family(name).settings)
+        fields = [field for field in settings if field.name != "pools"]  # those need --config
         for field in fields:
             _add_setting(flags, field)
         add_node_flags(flags)

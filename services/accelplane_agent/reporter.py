@@ -1,9 +1,11 @@
 """Tells the log and the bus what has changed about a family, and only that."""
 
-from accelplane_api.inventory import FamilyInventory, InventoryDevice, InventoryFinding
+from accelplane_api.inventory import FamilyInventory, Holding, InventoryDevice, InventoryFinding
 from accelplane_bus import Bus
 from accelplane_devices.model import Device
 from accelplane_runtime.metrics import Metrics
+
+_MOST_PODS_NAMED = 50
 
 
 class Reporter:
@@ -19,7 +21,7 @@ class Reporter:
     def tell(self, now: FamilyInventory, *, blocked: bool) -> None:
         """`blocked`: no link is running that would say for itself why it waits."""
         if now.state != "standing_by":  # or else whoever serves the family speaks for it
-            self._tell_devices(now.devices)
+            self._tell_devices(now.devices, now.holdings)
             self._tell_findings(now.findings)
         (before, reason), self._status = self._status, (now.state, now.reason)
         if (before, reason) == self._status:
@@ -48,11 +50,19 @@ class Reporter:
             remedy="look in `dmesg` for the cause",
         )
 
-    def _tell_devices(self, devices: tuple[InventoryDevice, ...]) -> None:
+    def _tell_devices(
+        self, devices: tuple[InventoryDevice, ...], holdings: tuple[Holding, ...]
+    ) -> None:
+        def affected(device: str) -> dict[str, list[str]]:
+            pods = {f"{each.namespace}/{each.pod}" for each in holdings if each.device == device}
+            return {"pods": sorted(pods)[:_MOST_PODS_NAMED]} if pods else {}
+
         before = self._devices
         self._devices = {(device.resource, device.name): device for device in devices}
         for resource, name in sorted(before.keys() - self._devices.keys()):
-            self._bus.report("info", "device.removed", resource=resource, device=name)
+            self._bus.report(
+                "info", "device.removed", resource=resource, device=name, **affected(name)
+            )
         for key, device in self._devices.items():
             about = {"resource": device.resource, "device": device.name}
             if (last := before.get(key)) is None:
@@ -65,11 +75,21 @@ class Reporter:
                 )
             if not device.healthy and (last is None or last.healthy):
                 self._health_changes.add(device.resource, "unhealthy")
-                self._bus.report("warning", "device.unhealthy", **about, reason=device.reason)
+                self._bus.report(
+                    "warning",
+                    "device.unhealthy",
+                    **about,
+                    reason=device.reason,
+                    **affected(device.name),
+                )
             elif device.healthy and last is not None and not last.healthy:
                 self._health_changes.add(device.resource, "healthy")
                 self._bus.report(
-                    "info", "device.healthy", **about, reason=f"no longer true: {last.reason}"
+                    "info",
+                    "device.healthy",
+                    **about,
+                    reason=f"no longer true: {last.reason}",
+                    **affected(device.name),
                 )
 
     def _tell_findings(self, findings: tuple[InventoryFinding, ...]) -> None:

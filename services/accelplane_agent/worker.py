@@ -11,13 +11,20 @@ import msgspec
 
 from accelplane_agent.adviser import adviser_for
 from accelplane_agent.damping import Damper
+from accelplane_agent.holdings import Holdings
 from accelplane_agent.inventory import Status, inventory_of
+from accelplane_agent.labeller import FeatureFiles, Labeller
+from accelplane_agent.ledger import Change
 from accelplane_agent.node import Node
+from accelplane_agent.pools import Pooling
 from accelplane_agent.reporter import Reporter
 from accelplane_agent.scanner import ScanFailed, Scanner
 from accelplane_agent.tenancy import Obstacle, Tenancy
 from accelplane_api.inventory import FamilyInventory
+from accelplane_devices.labels import family_labels
 from accelplane_devices.model import Family, FamilySettings, Scan
+from accelplane_devices.pools import pools_of
+from accelplane_devices.settings import under_prefix
 from accelplane_kubelet.server import FamilyServer
 from accelplane_runtime.logs import log_context
 from accelplane_runtime.wakeup import Wakeup
@@ -49,6 +56,11 @@ class FamilyWorker:
         self._reporter = Reporter(node.bus, node.metrics)
         hold = min(2 * node.rescan_seconds, _LONGEST_HOLD_SECONDS)
         self._damper = Damper(hold, self._reporter.flapping)
+        self._holdings = Holdings(family.name, node.ledger, node.bus)
+        self._pooling = Pooling()
+        self._labeller = Labeller(node.features_dir, self._labels_for, self._publish)
+        self._found: tuple[FamilySettings, Scan] | None = None
+        """The last good scan, before pools and damping, with the settings that it was made with."""
         self._scan: Scan | None = None
         self._failure: str | None = None
         self._obstacle: Obstacle | None = None
@@ -73,7 +85,8 @@ class FamilyWorker:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._adviser.run)
                 tasks.start_soon(self._serve_while_ours)
-                with self._scanning:
+                tasks.start_soon(self._labeller.run)
+                with self._scanning, self._node.ledger.followed(self._ledger_changed):
                     await self._keep_scanning()
                 self._server.update(self._in_force, ())
                 await anyio.sleep(_RETIRE_SECONDS)
@@ -128,11 +141,40 @@ class FamilyWorker:
             return  # whoever changed them has asked for another scan
         if (amended := self._adviser.amend(settings, found)) is None:
             return
-        scan = Scan(self._damper.apply(amended.devices, time.monotonic()), amended.findings)
-        if (scan, settings, None) != (self._scan, self._in_force, self._failure):
-            self._scan, self._in_force, self._failure = scan, settings, None
-            self._server.update(settings, scan.devices)
+        self._found, failure, self._failure = (settings, amended), self._failure, None
+        self._holdings.learn(amended.devices)
+        if self._offer() or failure:
             self._publish()
+
+    def _offer(self) -> bool:
+        """Give the server what was last found. Returns whether that changed anything."""
+        if self._found is None:
+            return False
+        (settings, scan), ledger = self._found, self._node.ledger
+        if (pools := pools_of(settings)) is not None:
+            if pools and scan.devices and not ledger.asked:
+                ledger.refresh()  # pods may hold them under the names of an earlier config
+                return False
+            booked = self._holdings.booked()
+            scan = self._pooling.apply(pools, scan, booked, complete=ledger.complete)
+        scan = Scan(self._damper.apply(scan.devices, time.monotonic()), scan.findings)
+        if (scan, settings) == (self._scan, self._in_force):
+            return False
+        self._scan, self._in_force = scan, settings
+        self._server.update(settings, scan.devices)
+        return True
+
+    def _ledger_changed(self, change: Change) -> None:
+        with log_context(family=self._family.name):
+            if not (self.inventory and self.inventory.state == "standing_by"):
+                self._holdings.tell(change)
+            self._offer()
+            self._publish()
+
+    def _labels_for(self, settings: FamilySettings, scan: Scan) -> FeatureFiles:
+        name, host = self._family.name, under_prefix(self._node.host, self._prefix())
+        files = {f"accelplane-{name}.txt": family_labels(name, host, scan)}
+        return {**files, **self._adviser.more_labels(settings, scan)}
 
     async def _serve_while_ours(self) -> None:
         directory = self._node.kubelet.plugin_dir
@@ -163,7 +205,17 @@ class FamilyWorker:
             return
         scan = self._scan or Scan()
         settings = msgspec.to_builtins(self._in_force)
-        self.inventory = inventory_of(self._family.name, self._status(scan), settings, scan)
+        status, ledger = self._status(scan), self._node.ledger
+        if status.state == "serving" != (self.inventory and self.inventory.state):
+            ledger.refresh()
+        self._labeller.update(None if status.state == "standing_by" else self._found)
+        holdings = self._holdings.current()
+        self.inventory = msgspec.structs.replace(
+            inventory_of(self._family.name, status, settings, scan),
+            holdings=holdings,
+            holdings_error=ledger.error if scan.devices or holdings else None,
+            labels=self._labeller.labels,
+        )
         self._reporter.tell(self.inventory, blocked=self._obstacle is not None)
         self._changed()
 

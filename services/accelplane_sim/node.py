@@ -60,6 +60,8 @@ class Node:
             f"--kubelet-dir={self.kubelet_dir}",
             f"--cdi-dir={self._cdi_dir}",
             f"--host-root={self.machine.root}",
+            f"--features-dir={self._cdi_dir.with_name('features.d')}",
+            *([f"--kubelet-url=https://{self.pods_address}"] if self.pods_address else []),
         ]
 
     def _with_xpumd(self, settings: dict[str, Any]) -> dict[str, object]:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from accelplane_devices.model import FamilySettings
+from accelplane_devices.pools import Pools, check_pools
 from accelplane_devices.settings import DeviceIds, Prefix, Shares, normalise_ids, normalise_prefix
 
 DOMAIN = "gpu.intel.com"
@@ -20,6 +21,17 @@ class GpuSettings(FamilySettings, frozen=True, kw_only=True):
             "used GPU; packed fills one GPU before the next."
         ),
     ] = "none"
+    fractions: Annotated[
+        bool | None,
+        Meta(
+            description="With sharing, place pods by the millicores, memory.max and tiles that "
+            "they ask for. Left out: on in the agent, off in `plugin gpu`."
+        ),
+    ] = None
+    resource_manager: Annotated[
+        bool,
+        Meta(description="As `fractions`, but GPU Aware Scheduling's annotations come first."),
+    ] = False
     enable_monitoring: Annotated[
         bool, Meta(description="Offer a resource that gives one container every GPU.")
     ] = False
@@ -52,11 +64,16 @@ class GpuSettings(FamilySettings, frozen=True, kw_only=True):
         bool, Meta(description="Offer the GPUs of Windows Subsystem for Linux, through /dev/dxg.")
     ] = False
     prefix: Prefix = ""
+    pools: Pools = ()
 
     def __post_init__(self) -> None:
+        check_pools(self.pools)
         normalise_ids(self, "allow_ids", "deny_ids")
         normalise_prefix(self, self.prefix)
+        if self.resource_manager and self.shared_dev_num == 1:
+            raise ValueError("resourceManager needs shares; set sharedDevNum above 1")
         given = {
+            "resourceManager": self.resource_manager,
             "allowIds": self.allow_ids,
             "denyIds": self.deny_ids,
             "enableMonitoring": self.enable_monitoring,
@@ -76,5 +93,5 @@ class GpuSettings(FamilySettings, frozen=True, kw_only=True):
 _EXCLUSIVE = {
     "allowIds": ("denyIds",),
     "xpumdEndpoint": ("healthManagement", "tempLimit", "gpuTempLimit", "memoryTempLimit"),
-    "wsl": ("enableMonitoring", "healthManagement", "xpumdEndpoint"),
+    "wsl": ("enableMonitoring", "healthManagement", "xpumdEndpoint", "resourceManager"),
 }

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta
 
 from accelplane_devices.model import FamilySettings
+from accelplane_devices.pools import Pools, check_pools
 from accelplane_devices.settings import DeviceIds, normalise_ids
 
 VfDriver = Literal[
@@ -54,6 +55,8 @@ class QatSettings(FamilySettings, frozen=True, kw_only=True):
             description="PCI device ids of virtual functions to accept besides the built-in ones."
         ),
     ] = ()
+    pools: Pools = ()
 
     def __post_init__(self) -> None:
+        check_pools(self.pools)
         normalise_ids(self, "extra_ids")

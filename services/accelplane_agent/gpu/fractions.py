@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from accelplane_agent.gpu.claims import Admissions, Claim, Tenant
 from accelplane_agent.node import Node
@@ -17,6 +17,7 @@ from accelplane_devices.gpu.placement import (
     overdrawn,
     place,
 )
+from accelplane_devices.gpu.settings import GpuSettings
 from accelplane_kubelet.offer import Offer
 
 _ALLOCATE_FOLLOWS_SECONDS = 2.0
@@ -41,10 +42,9 @@ class _Call(NamedTuple):
 
 
 class Fractions:
-    """A `Steering`. With `annotated`, the annotations of GPU Aware Scheduling come first."""
+    """A `Steering`. With `resourceManager`, the annotations of GPU Aware Scheduling come first."""
 
     def __init__(self, node: Node) -> None:
-        self.annotated = False
         self._node = node
         self._admissions = Admissions()
         self._expected: tuple[tuple[str, frozenset[str]], float, _Call] | None = None
@@ -56,7 +56,7 @@ class Fractions:
         if (call := await self._identify(offer, size)) is None:
             return None
         cards = call.cards(offer, [*available, *required])
-        if chosen := self._choose(call.tenant, cards, [card_of(share) for share in required]):
+        if chosen := _choose(offer, call.tenant, cards, [card_of(share) for share in required]):
             ids = ids_on(chosen, available, required, size)
         else:
             ids = offer.prefer(available, required, size)
@@ -76,7 +76,7 @@ class Fractions:
             return {}
         self._admissions.serve(call.tenant, offer.resource, ids)
         given = [card_of(share) for share in ids]
-        named = self._named(call.tenant, call.claim)
+        named = _named(offer, call.tenant, call.claim)
         if not named:
             self._check_room(call, offer, given)
         elif Counter(named) - Counter(given):
@@ -108,26 +108,6 @@ class Fractions:
                 load[card] = load.get(card, Amounts()).plus(amounts)
         return _Call(tenant, load)
 
-    def _named(self, tenant: Tenant, claim: Claim) -> list[str]:
-        if not self.annotated or claim.position is None:
-            return []
-        return gas.cards(tenant.annotations, claim.position)[: claim.shares]
-
-    def _choose(self, tenant: Tenant, cards: list[Card], settled: list[str]) -> list[str]:
-        """Empty if the pod has no wishes."""
-        claim, *later = tenant.waiting
-        if named := self._named(tenant, claim):
-            return named
-        demand = claim.demand
-        if not claim.lasts:
-            # Its ids go to the next containers with no question asked, so choose for those now.
-            heir = next((each for each in later if each.lasts), None)
-            if heir and (named := self._named(tenant, heir)):
-                return (named * claim.shares)[: claim.shares]
-            for each in later[: later.index(heir) + 1] if heir else later:
-                demand = demand.at_least(each.demand)
-        return place(cards, demand, claim.shares, settled) if any(demand) else []
-
     def _check_room(self, call: _Call, offer: Offer, given: list[str]) -> None:
         if full := overdrawn(call.cards(offer), call.claim.demand, given):
             self._node.bus.report(
@@ -138,6 +118,28 @@ class Fractions:
                 "now carries more than its capacity",
                 remedy="ask for less, or end a pod on that card; the amounts are not enforced",
             )
+
+
+def _named(offer: Offer, tenant: Tenant, claim: Claim) -> list[str]:
+    if not cast(GpuSettings, offer.settings).resource_manager or claim.position is None:
+        return []
+    return gas.cards(tenant.annotations, claim.position)[: claim.shares]
+
+
+def _choose(offer: Offer, tenant: Tenant, cards: list[Card], settled: list[str]) -> list[str]:
+    """Empty if the pod has no wishes."""
+    claim, *later = tenant.waiting
+    if named := _named(offer, tenant, claim):
+        return named
+    demand = claim.demand
+    if not claim.lasts:
+        # Its ids go to the next containers with no question asked, so choose for those now.
+        heir = next((each for each in later if each.lasts), None)
+        if heir and (named := _named(offer, tenant, heir)):
+            return (named * claim.shares)[: claim.shares]
+        for each in later[: later.index(heir) + 1] if heir else later:
+            demand = demand.at_least(each.demand)
+    return place(cards, demand, claim.shares, settled) if any(demand) else []
 
 
 def _about(call: _Call, offer: Offer, given: Sequence[str]) -> dict[str, str]:

@@ -18,7 +18,9 @@ from accelplane_kubelet.rpc import CALL_ERRORS, Request, Unary, UnixChannel, exp
 from accelplane_runtime.backoff import Backoff
 from accelplane_runtime.wakeup import Wakeup
 
-_Reply = TypeVar("_Reply", pb.DeviceHealth, pb.DeviceTemperature, pb.DeviceIndices)
+_Reply = TypeVar(
+    "_Reply", pb.DeviceHealth, pb.DeviceTemperature, pb.DeviceIndices, pb.DeviceMemoryAmount
+)
 _CALL_SECONDS = 2.0
 
 
@@ -48,15 +50,21 @@ class LevelZeroHealth(_Sidecar):
         self._cards_changed = Wakeup()
         self._settings = GpuSettings()
         self._readings: dict[str, Readings] = {}
+        self._memory: dict[str, int] = {}
 
     def amend(self, settings: GpuSettings, scan: Scan) -> Scan:
         cards = {device.pci_address: device.name for device in scan.devices if device.pci_address}
         if cards != self._cards:
             self._cards = cards
             self._readings = {at: known for at, known in self._readings.items() if at in cards}
+            self._memory = {at: size for at, size in self._memory.items() if at in cards}
             self._cards_changed.set()
         self._settings = settings
-        return with_faults(scan, self._fault_at)
+        devices = tuple(
+            replace(card, memory_bytes=self._memory.get(card.pci_address or "", card.memory_bytes))
+            for card in scan.devices
+        )
+        return with_faults(replace(scan, devices=devices), self._fault_at)
 
     async def run(self) -> None:
         async with UnixChannel(self._node.levelzero_socket) as channel:
@@ -82,6 +90,11 @@ class LevelZeroHealth(_Sidecar):
         self._readings[address] = _readings(health, heat)
         if self._fault_at(address) != before:
             self._rescan()
+        if address not in self._memory and self._settings.shared_dev_num > 1 and not failure:
+            amount = await _ask(channel, protocol.GET_DEVICE_MEMORY_AMOUNT, card)
+            if not isinstance(amount, str) and 0 < amount.memory_size < 2**56:
+                self._memory[address] = amount.memory_size
+                self._rescan()
 
 
 def _readings(health: pb.DeviceHealth | str, heat: pb.DeviceTemperature | str) -> Readings:
