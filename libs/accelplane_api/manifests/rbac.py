@@ -33,10 +33,12 @@ _CLUSTER_RULES = {
         rule(GROUP, [f"{plural}/finalizers" for plural in _PLUGINS], "update"),  # to be an owner
         rule("apps", ["daemonsets"], "get"),  # one that an earlier install left in its namespace
         rule("", ["events"], "create", "patch"),
+        rule("", ["nodes"], "list", "watch"),
+        rule("", ["nodes/status"], "patch"),  # labels and extended resources, in one write
         rule(RBAC, ["clusterrolebindings"], *_KEEP, names=[a.binding for a in _PLUGIN_RULES]),
         rule(RBAC, ["clusterroles"], "bind", names=[a.role for a in _PLUGIN_RULES]),
     ],
-    "accelplane-agent": [rule("", ["nodes"], "get")],
+    "accelplane-agent": [*_PLUGIN_RULES[FPGA_PLUGIN], *_PLUGIN_RULES[GPU_MANAGER]],
 }
 _NAMESPACE_RULES = {
     "accelplane-controller": [
