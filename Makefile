@@ -4,7 +4,7 @@ IMAGE ?= localhost/accelplane:0.1.0
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
-.PHONY: install demo image test test-compose lint format pins protos deploy clean
+.PHONY: install demo image test test-compose bench lint format pins protos deploy clean
 
 install: .venv/.installed
 

@@ -169,11 +169,11 @@ class Site:
 
     def wait_for_status(self, unhealthy):
         def complete():
-            nodes = json.loads(self.status("-o", "json")[1] or "{}").get("nodes", [])
-            light = [
-                node for node in nodes if node["name"].startswith("light-") and not node["stale"]
-            ]
-            return len(light) == self.nodes and json.dumps(light).count("is critical") == unhealthy
+            devices = json.loads(self.status("-o", "json")[1] or "{}").get("devices", [])
+            health = Counter(row["health"] for row in devices if row["resource"] == fleet.GPU)
+            return health == Counter(
+                healthy=self.nodes * fleet.GPUS - unhealthy, unhealthy=unhealthy
+            )
 
         wait_for(
             complete, f"status to show all nodes, {unhealthy} unhealthy", timeout=120, interval=0.5
