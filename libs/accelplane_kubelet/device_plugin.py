@@ -31,6 +31,7 @@ class DevicePlugin:
         self._steering = steering
         self._streams: set[Wakeup] = set()
         self._unwritten: set[str] = set()
+        kubelet.allocations.add(self.resource, "refused", amount=0)  # so that the first one shows
 
     def replace(self, offer: Offer) -> None:
         self.offer = offer

@@ -36,6 +36,11 @@ LIST_POD_RESOURCES = Unary(
     podresources_pb2.ListPodResourcesRequest,
     podresources_pb2.ListPodResourcesResponse,
 )
+GET_ALLOCATABLE_RESOURCES = Unary(
+    "/v1.PodResourcesLister/GetAllocatableResources",
+    podresources_pb2.AllocatableResourcesRequest,
+    podresources_pb2.AllocatableResourcesResponse,
+)
 
 
 def endpoint_of(resource: str) -> str:

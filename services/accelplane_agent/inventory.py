@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from accelplane_api.inventory import FamilyInventory, FamilyState, InventoryDevice, InventoryFinding
 from accelplane_devices.model import Scan
@@ -87,12 +87,18 @@ def add_gauges(metrics: Metrics, inventories: Callable[[], Iterable[FamilyInvent
     metrics.gauge(
         "devices_skipped",
         "Devices seen and not offered.",
-        ["family", "code"],
-        lambda: Counter((each.family, found.code) for each in ours() for found in each.findings),
+        ["family", "code", "level"],
+        lambda: Counter(
+            (each.family, found.code, found.level) for each in ours() for found in each.findings
+        ),
     )
     metrics.gauge(
         "family_state",
-        "1 for the state that a family is in.",
+        "1 for the state that a family is in, and 0 for the others.",
         ["family", "state"],
-        lambda: {(each.family, each.state): 1 for each in inventories()},
+        lambda: {
+            (each.family, state): state == each.state
+            for each in inventories()
+            for state in get_args(FamilyState)
+        },
     )

@@ -66,6 +66,8 @@ class Reporter:
         for key, device in self._devices.items():
             about = {"resource": device.resource, "device": device.name}
             if (last := before.get(key)) is None:
+                # From 0, or else `increase` would miss the first failure.
+                self._health_changes.add(device.resource, "unhealthy", amount=0)
                 self._bus.report(
                     "info",
                     "device.added",

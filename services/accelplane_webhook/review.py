@@ -84,6 +84,8 @@ class Reviewer:
         self._seconds = metrics.histogram("admission_seconds", "Time taken to decide.", ["hook"])
 
     def handler(self, name: str, hook: Hook) -> Callable[[web.Request], Awaitable[web.Response]]:
+        self._outcomes.add(name, "failed", amount=0)  # so that the first one shows
+
         async def handle(http: web.Request) -> web.Response:
             try:
                 request = await _read(http)

@@ -74,7 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 async def serve(args: argparse.Namespace, bus: Bus, monitor: Monitor) -> None:
-    certificate = None if args.cert_secret else ServingCertificate(args.cert_dir)
+    certificate = None if args.cert_secret else ServingCertificate(args.cert_dir, monitor.metrics)
     async with (
         open_api(args.kubeconfig, "webhook", lean=True) as api,
         bus.reader(FUNCTIONS) as functions,
@@ -84,7 +84,7 @@ async def serve(args: argparse.Namespace, bus: Bus, monitor: Monitor) -> None:
         if certificate is None:
             where = (args.namespace, args.cert_secret, args.cert_dir)
             await tasks.start(keep_certificate, api, *where, monitor.metrics)
-            certificate = ServingCertificate(args.cert_dir)
+            certificate = ServingCertificate(args.cert_dir, monitor.metrics)
         direct = DirectReader(api, monitor.metrics)
         mappings = Mappings(functions, regions, direct, bus, monitor.metrics)
         images = Images(args.plugin_image, pins_in(os.environ))

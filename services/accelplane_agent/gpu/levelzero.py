@@ -43,6 +43,21 @@ async def _ask(channel: Channel, method: Unary[Request, _Reply], request: Reques
     return reply
 
 
+async def read_card(channel: Channel, address: str) -> tuple[Readings, str | None]:
+    """What is known of the GPU at a PCI address, and why that is not all, if so."""
+    card = pb.DeviceId(bdf_address=address)
+    health = await _ask(channel, protocol.GET_DEVICE_HEALTH, card)
+    heat = await _ask(channel, protocol.GET_DEVICE_TEMPERATURE, card)
+    failure = next((each for each in (health, heat) if isinstance(each, str)), None)
+    return _readings(health, heat), failure
+
+
+async def list_indices(channel: Channel) -> list[int] | str:
+    """The GPUs under WSL, or why there is no list."""
+    reply = await _ask(channel, protocol.GET_INTEL_INDICES, pb.GetIntelIndicesMessage())
+    return reply if isinstance(reply, str) else list(reply.indices)
+
+
 class LevelZeroHealth(_Sidecar):
     def __init__(self, node: Node, rescan: Callable[[], None]) -> None:
         super().__init__(node, rescan)
@@ -79,15 +94,13 @@ class LevelZeroHealth(_Sidecar):
         return level_zero_fault(self._settings, self._readings.get(address, Readings()))
 
     async def _read(self, channel: Channel, address: str, name: str) -> None:
-        card = pb.DeviceId(bdf_address=address)
-        health = await _ask(channel, protocol.GET_DEVICE_HEALTH, card)
-        heat = await _ask(channel, protocol.GET_DEVICE_TEMPERATURE, card)
-        if failure := next((each for each in (health, heat) if isinstance(each, str)), None):
+        readings, failure = await read_card(channel, address)
+        if failure:
             self._contact.failed(failure, name)
         else:
             self._contact.answered(name)
         before = self._fault_at(address)
-        self._readings[address] = _readings(health, heat)
+        self._readings[address] = readings
         if self._fault_at(address) != before:
             self._rescan()
         if address not in self._memory and self._settings.shared_dev_num > 1 and not failure:
@@ -129,11 +142,11 @@ class WslIndices(_Sidecar):
         retry = Backoff(0.05, interval)  # the sidecar starts at the same time as we do
         async with UnixChannel(self._node.levelzero_socket) as channel:
             while True:
-                reply = await _ask(channel, protocol.GET_INTEL_INDICES, pb.GetIntelIndicesMessage())
+                reply = await list_indices(channel)
                 before = self._known
                 if not isinstance(reply, str):
                     self._contact.answered()
-                    self._known = list(reply.indices)
+                    self._known = reply
                 elif isinstance(before, list):
                     self._contact.failed(reply)
                 else:
