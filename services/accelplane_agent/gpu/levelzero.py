@@ -104,6 +104,7 @@ class LevelZeroHealth(_Sidecar):
         if self._fault_at(address) != before:
             self._rescan()
         if address not in self._memory and self._settings.shared_dev_num > 1 and not failure:
+            card = pb.DeviceId(bdf_address=address)
             amount = await _ask(channel, protocol.GET_DEVICE_MEMORY_AMOUNT, card)
             if not isinstance(amount, str) and 0 < amount.memory_size < 2**56:
                 self._memory[address] = amount.memory_size
