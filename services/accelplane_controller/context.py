@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from accelplane_bus import Bus
+from accelplane_controller.watches import Watches
 from accelplane_kube.client import Api
 from accelplane_kube.events import EventRecorder
 from accelplane_runtime.monitor import Monitor
@@ -15,3 +16,4 @@ class Context(NamedTuple):
     monitor: Monitor
     events: EventRecorder
     """For controllers that write."""
+    watches: Watches

@@ -22,7 +22,7 @@ class Controller(NamedTuple):
 
 
 def _mappings(context: Context, _: Namespace) -> Run:
-    return partial(run_mappings, context.api, context.bus, context.monitor)
+    return partial(run_mappings, context.api, context.bus, context.monitor, context.watches)
 
 
 def _operator(context: Context, args: Namespace) -> Run:

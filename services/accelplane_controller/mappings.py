@@ -20,6 +20,7 @@ from accelplane_api.mappings import (
 from accelplane_api.objects import Key, Kind, version_number
 from accelplane_bus import Bus, Topic
 from accelplane_bus.topics import FUNCTIONS, REGION_FOUND, REGIONS
+from accelplane_controller.watches import Watches
 from accelplane_kube.client import Api
 from accelplane_kube.informer import Informer
 from accelplane_runtime.monitor import Monitor
@@ -30,10 +31,11 @@ _Mapping = TypeVar("_Mapping", AcceleratorFunction, FpgaRegion)
 _BATCH_SECONDS = 0.02  # a namespace is published whole, so changes in a burst go together
 
 
-async def run_mappings(api: Api, bus: Bus, monitor: Monitor) -> None:
+async def run_mappings(api: Api, bus: Bus, monitor: Monitor, watches: Watches) -> None:
     functions = _Feed(api, ACCELERATOR_FUNCTION, AcceleratorFunction, FUNCTIONS)
     regions = _Feed(api, FPGA_REGION, FpgaRegion, REGIONS)
     informers = (functions.informer, regions.informer)
+    watches.track(*informers)
     monitor.ready_when(lambda: None if functions.informer.synced else "listing mappings")
     monitor.metrics.gauge(
         "mappings",

@@ -13,6 +13,7 @@ from accelplane_controller.context import Context
 from accelplane_controller.controllers import CONTROLLERS, Run
 from accelplane_controller.flags import dns_label, names_from, period
 from accelplane_controller.operator.settings import add_operator_flags
+from accelplane_controller.watches import Watches
 from accelplane_kube.client import open_api
 from accelplane_kube.credentials import add_kubeconfig_flag
 from accelplane_kube.election import Election
@@ -68,7 +69,7 @@ async def serve(args: argparse.Namespace, bus: Bus, monitor: Monitor) -> None:
         election = Election(api, args.namespace, LEASE_NAME) if args.leader_elect else None
         fenced = election.api if election else api
         events = EventRecorder(fenced, api.field_manager, monitor.metrics)
-        context = Context(fenced, bus, monitor, events)
+        context = Context(fenced, bus, monitor, events, Watches(monitor.metrics))
         writers: list[Run] = []
         for name in args.controllers:
             run = CONTROLLERS[name].create(context, args)

@@ -72,7 +72,9 @@ class _Term:
         self._passes = context.monitor.metrics.counter(
             "reconciles_total", "Passes over a device plugin resource.", ["family", "outcome"]
         )
+        context.watches.track(*view.informers())
         for family, informer in view.plugins.items():
+            self._passes.add(family, "failed", amount=0)  # so that the first one shows
             informer.on_change(partial(self._changed, family))
 
     async def run(self) -> None:

@@ -43,6 +43,9 @@ class View:
         self.daemon_sets.on_progress(self._progress)
         self._pods.on_progress(self._progress)
 
+    def informers(self) -> list[Informer[Any]]:
+        return [*self.plugins.values(), self.daemon_sets, self._pods]
+
     async def run(self) -> None:
         """A cluster with no such resource pays for no watch of DaemonSets or pods."""
         async with anyio.create_task_group() as tasks:

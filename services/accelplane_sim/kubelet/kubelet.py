@@ -28,7 +28,7 @@ class Kubelet:
         resources = self._plugins.resources
         self._status = NodeStatus(api, node, labels, resources)
         self._admission = Admission(api, node, resources, self._checkpoint.verdicts, self._save)
-        self._listings = Listings(api, node, directory, self._admission)
+        self._listings = Listings(api, node, directory, self._admission, resources)
 
     async def run(self, pods_address: Address | None, switches: dict[Endpoint, Switch]) -> None:
         async with anyio.create_task_group() as tasks:

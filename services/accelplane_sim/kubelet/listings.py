@@ -1,7 +1,7 @@
 """The kubelet's two listings, `/pods` and PodResources, and the faults that they can be given."""
 
 import ssl
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -26,6 +26,7 @@ from accelplane_runtime.pki import Authority
 from accelplane_runtime.wakeup import Wakeup
 from accelplane_sim.kubelet.admission import Admission
 from accelplane_sim.kubelet.allocation import is_sidecar
+from accelplane_sim.kubelet.plugins import Resource
 from accelplane_sim.orders import Behaviour, Endpoint
 
 _BURST, _CALLS_PER_SECOND = 10, 100  # a real kubelet's limit on PodResources
@@ -62,11 +63,19 @@ class Switch:
 
 
 class Listings:
-    def __init__(self, api: Api, node: str, directory: Path, admission: Admission) -> None:
+    def __init__(
+        self,
+        api: Api,
+        node: str,
+        directory: Path,
+        admission: Admission,
+        offered: Mapping[str, Resource],
+    ) -> None:
         self._api = api
         self._node = node
         self._directory = directory
         self._admission = admission
+        self._offered = offered
         self._trusted: dict[str, float] = {}
         self._full_at = 0.0
 
@@ -148,13 +157,27 @@ class Listings:
             return deviceplugin_pb2.RegisterRequest(version="not a pod")
 
         route = protocol.LIST_POD_RESOURCES.route(answer)
+        others = (
+            [protocol.GET_ALLOCATABLE_RESOURCES.route(self._allocatable)]
+            if behaviour == "ok"
+            else []
+        )
         socket = self._directory / protocol.POD_RESOURCES_SOCKET
         socket.parent.mkdir(parents=True, exist_ok=True)
         with listen(socket) as listener:
             task_status.started()
             await serve(
-                listener, [_GARBLED_LIST.route(garble) if behaviour == "garbage" else route]
+                listener,
+                [_GARBLED_LIST.route(garble) if behaviour == "garbage" else route, *others],
             )
+
+    async def _allocatable(
+        self, _: pb.AllocatableResourcesRequest
+    ) -> pb.AllocatableResourcesResponse:
+        reply = pb.AllocatableResourcesResponse()
+        for name, resource in self._offered.items():
+            reply.devices.add(resource_name=name, device_ids=sorted(resource.healthy))
+        return reply
 
     def _spend_a_call(self) -> None:
         now = anyio.current_time()
