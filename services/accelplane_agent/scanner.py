@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import anyio
 import msgspec
@@ -17,6 +17,7 @@ from accelplane_runtime.errors import describe
 from accelplane_runtime.logs import log
 
 FIRST_PATIENCE_SECONDS = 3.0
+_Result = TypeVar("_Result")
 
 
 class ScanFailed(Exception):
@@ -39,7 +40,7 @@ class Scanner:
         work = partial(self._family.scan, self._host, settings, self._previous)
         with anyio.move_on_after(self._patience):
             try:
-                scan = await _in_thread(work)
+                scan = await in_daemon_thread(work)
             except Exception as error:
                 log.debug("scan.traceback", exc_info=True)
                 raise ScanFailed(f"{type(error).__name__}: {describe(error)}") from error
@@ -51,9 +52,9 @@ class Scanner:
         raise ScanFailed("the scan hangs, most likely in a read of a device's sysfs file")
 
 
-async def _in_thread(work: Callable[[], Scan]) -> Scan:
+async def in_daemon_thread(work: Callable[[], _Result]) -> _Result:
     """In a daemon thread: one of anyio's that hangs would keep the process from exiting."""
-    outcome = Future[Scan]()
+    outcome = Future[_Result]()
     outcome.set_running_or_notify_cancel()
 
     def run() -> None:

@@ -30,6 +30,7 @@ COMMANDS = {
     "status": Command("accelplane_cli.status", "show devices, their health and who holds them"),
     "explain": Command("accelplane_cli.explain.command", "say why a pod does not get its devices"),
     "tail": Command("accelplane_cli.tail", "follow the events of all services and nodes"),
+    "doctor": Command("accelplane_cli.doctor.command", "say why a node does not offer a device"),
     "manifests": Command("accelplane_cli.manifests", "print Kubernetes manifests as YAML"),
     "provision": Command("accelplane_cli.provision", "prepare a node's devices for use"),
     "fpga": Command("accelplane_cli.fpga", "inspect and program FPGAs and bitstreams"),

@@ -1,0 +1,1 @@
+"""`accelplane doctor`: why a node does or does not offer each of its accelerators."""
