@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from accelplane_controller.context import Context
 from accelplane_controller.mappings import run_mappings
+from accelplane_controller.nodes.loop import run_nodes
 from accelplane_controller.operator.loop import Operator
 from accelplane_controller.operator.settings import operator_settings
 
@@ -25,11 +26,16 @@ def _mappings(context: Context, _: Namespace) -> Run:
     return partial(run_mappings, context.api, context.bus, context.monitor, context.watches)
 
 
+def _nodes(context: Context, _: Namespace) -> Run:
+    return partial(run_nodes, context)
+
+
 def _operator(context: Context, args: Namespace) -> Run:
     return Operator(context, operator_settings(args)).run
 
 
 CONTROLLERS = {
     "mappings": Controller(_mappings, writes=False),
+    "nodes": Controller(_nodes, writes=True),
     "operator": Controller(_operator, writes=True),
 }
