@@ -23,7 +23,7 @@ def list_accelerators(
     host: Host, plan: Plan, scans: Mapping[str, Scan], notes: Notes
 ) -> list[Accelerator]:
     """`scans` has every family, also those that `plan` leaves out."""
-    entries = []
+    entries: list[Accelerator] = []
     for family, scan in scans.items():
         found = [_offered(host, family, device, notes) for device in scan.devices]
         found += [_skipped(host, family, finding) for finding in scan.findings]
@@ -62,8 +62,8 @@ def _skipped(host: Host, family: str, finding: Finding) -> Accelerator:
         device=finding.device,
         verdict="problem" if finding.level == "warning" else "note",
         pci_address=address,
-        model=function and function.known_model(),
-        driver=function and function.driver(),
+        model=function.known_model() if function else None,
+        driver=function.driver() if function else None,
         code=finding.code,
         reason=_as_on_the_host(host, finding.reason),
         remedy=finding.remedy,

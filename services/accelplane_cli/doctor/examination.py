@@ -54,7 +54,8 @@ async def examine(flags: argparse.Namespace) -> Examination:
     checks += _check_findings(host, accelerators)
     checks += await check_kubelet(flags.kubelet_dir, offered, plan, own_host=own_host)
     checks += check_cdi(host, offered, flags.cdi_dir, runtime)
-    problems = sum(each.verdict == "problem" for each in (*accelerators, *checks))
+    verdicts = [each.verdict for each in accelerators] + [each.verdict for each in checks]
+    problems = verdicts.count("problem")
     report = Report(node=flags.node_name, problems=problems, devices=accelerators, checks=checks)
     return Examination(report, plan, notes)
 
