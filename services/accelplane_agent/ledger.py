@@ -96,7 +96,7 @@ class Ledger:
     async def run(self) -> None:
         await self._wanted.wait()
         while True:
-            await self._read()
+            await self.read()
             with anyio.move_on_after(self._pause()):
                 await self._wanted.wait()
             await anyio.sleep(_SETTLE_SECONDS)
@@ -108,7 +108,7 @@ class Ledger:
             return self._interval
         return math.inf
 
-    async def _read(self) -> None:
+    async def read(self) -> None:
         before = (self.asked, self.error, self.complete, set(self.booked()), self.entries)
         answered = list(self._pending)
         # A kubelet that has just started lists its pods only bit by bit.

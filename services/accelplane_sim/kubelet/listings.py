@@ -1,9 +1,10 @@
 """The kubelet's two listings, `/pods` and PodResources, and the faults that they can be given."""
 
 import ssl
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import anyio
 import msgspec
@@ -51,7 +52,7 @@ class Switch:
         with anyio.move_on_after(10 if wait else 0):
             await self._in_force.wait()
 
-    async def follow(self, run: Callable[..., Awaitable[None]]) -> None:
+    async def follow(self, run: Callable[..., Coroutine[Any, Any, Any]]) -> None:
         """Runs `run(behaviour)`, which reports when it listens, anew after each turn."""
         while True:
             async with anyio.create_task_group() as tasks:
