@@ -61,7 +61,13 @@ services:
     image: localhost/accelplane-sim:compose
     pull_policy: build
     build: {<<: *build, target: simulator}
-    command: [sim, control-plane, --nodes=2, "--api-server=control-plane:6443", "--webhook=webhook:9443"]
+    command:
+      - sim
+      - control-plane
+      - --nodes=2
+      - --api-server=control-plane:6443
+      - --webhook=webhook:9443
+      - --controller=controller:8082
     ports: ["127.0.0.1:${ACCELPLANE_API_PORT:-7443}:6443"]
     volumes: ["control-plane:/var/lib/accelplane", "shared:/run/accelplane"]
 
@@ -101,7 +107,7 @@ services:
     <<: *service
     pull_policy: build
     build: {<<: *build, target: accelplane}
-    command: [controller, --kubeconfig=/run/accelplane/controller.conf]
+    command: [controller, --kubeconfig=/run/accelplane/controller.conf, "--viewer-listen=:8082"]
 
   node-1:
     <<: *node

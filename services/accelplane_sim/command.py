@@ -95,6 +95,7 @@ def _add_container_flags(plane: argparse.ArgumentParser, node: argparse.Argument
     _add_size_flags(plane)
     add_flag(plane, "--api-server", help="as the others reach it, on every interface", **at)
     add_flag(plane, "--webhook", help="as the API server reaches it", **at)
+    add_flag(plane, "--controller", help="its --viewer-listen, as seen from here", **at)
     node.add_argument("node", metavar="NODE", help="one of the control plane's")
     add_flag(node, "--bus", metavar="URL", required=True, help="a NATS server")
     add_flag(node, "--agent-health-listen", help="the agent's /readyz and /metrics", **at)

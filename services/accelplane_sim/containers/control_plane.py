@@ -1,6 +1,7 @@
 """`accelplane sim control-plane`: a cluster that lasts, with accelplane installed but not run."""
 
 import argparse
+from contextlib import closing
 from pathlib import Path
 
 import anyio
@@ -9,11 +10,11 @@ from anyio import from_thread, to_thread
 from accelplane_runtime.flags import Address
 from accelplane_runtime.logs import log
 from accelplane_runtime.pki import Authority, Credential, write_private
-from accelplane_sim import installation, workspace
+from accelplane_sim import installation, viewer_path, workspace
 from accelplane_sim.access import Admin
 from accelplane_sim.containers import handover
 from accelplane_sim.containers.health import first_reason, serve_health
-from accelplane_sim.control_plane import ControlPlane
+from accelplane_sim.control_plane import ControlPlane, Flags
 from accelplane_sim.description import ClusterDescription, chosen_cluster
 from accelplane_sim.parts import in_thread, keep_checking, until_ready
 from accelplane_sim.programs import CONTROL_PLANE, find_programs
@@ -23,12 +24,13 @@ async def serve(args: argparse.Namespace) -> None:
     """Runs until cancelled, or until one of its programs fails."""
     cluster = chosen_cluster(args.cluster, args.nodes)
     directory = args.dir.absolute()
-    with workspace.claimed(directory):
+    with workspace.claimed(directory), closing(viewer_path.Tunnel(args.controller)) as tunnel:
         log.info("sim.starting", directory=str(directory))
         programs = await to_thread.run_sync(
             find_programs, CONTROL_PLANE, lambda *_: None, from_thread.check_cancelled
         )
-        plane = _lasting_plane(directory, programs, args.api_server)
+        egress = tunnel.api_server_flags(directory / "services")
+        plane = _lasting_plane(directory, programs, args.api_server, egress)
         try:
             await to_thread.run_sync(plane.start, from_thread.check_cancelled)
             for name, child in plane.children.items():
@@ -36,6 +38,7 @@ async def serve(args: argparse.Namespace) -> None:
             await to_thread.run_sync(_install, args, plane, cluster)
             await until_ready([in_thread(installation.waiting_for_crds, plane.admin)])
             async with anyio.create_task_group() as tasks:
+                tasks.start_soon(tunnel.serve)
                 tasks.start_soon(keep_checking, [plane.check])
                 tasks.start_soon(_announce, plane.admin, [node.name for node in cluster.nodes])
                 await serve_health(args.health_listen, [in_thread(_waiting_for_api, plane.admin)])
@@ -43,7 +46,9 @@ async def serve(args: argparse.Namespace) -> None:
             plane.stop()
 
 
-def _lasting_plane(directory: Path, programs: dict[str, Path], api: Address) -> ControlPlane:
+def _lasting_plane(
+    directory: Path, programs: dict[str, Path], api: Address, egress: Flags
+) -> ControlPlane:
     """With the same data and keys at each start, so that certificates and tokens stay valid."""
     kept = directory / "kept"
     signing_key = kept / "tokens.key"
@@ -59,6 +64,7 @@ def _lasting_plane(directory: Path, programs: dict[str, Path], api: Address) -> 
         flags={
             "etcd": {"data-dir": kept / "etcd", "unsafe-no-fsync": None},
             "kube-apiserver": {
+                **egress,
                 "service-account-key-file": signing_key,
                 "service-account-signing-key-file": signing_key,
             },
@@ -81,6 +87,7 @@ def _install(args: argparse.Namespace, plane: ControlPlane, cluster: ClusterDesc
     admin = Admin(url, plane.authority.certificate, credential)
     authority = _kept_authority(args.dir / "kept", "accelplane-sim-webhook")
     flags = installation.install(admin, shared, args.webhook, authority)
+    viewer_path.install(admin)
     handovers = [
         handover.Handover(
             node,
@@ -103,6 +110,7 @@ async def _announce(admin: Admin, nodes: list[str]) -> None:
     checks = [
         in_thread(installation.waiting_for_nodes, admin, nodes),
         in_thread(installation.waiting_for_admission, admin),
+        in_thread(viewer_path.waiting_for_viewer, admin),
     ]
     while await first_reason(checks):  # noqa: ASYNC110 (they are other processes)
         await anyio.sleep(1)
