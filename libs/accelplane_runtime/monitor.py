@@ -1,5 +1,6 @@
 """What a service tells its supervisor: liveness, readiness and metrics."""
 
+import asyncio
 from collections.abc import Callable
 
 import anyio
@@ -14,6 +15,9 @@ class Monitor:
 
     def __init__(self, address: Address | None = None) -> None:
         self.metrics = Metrics()
+        self.metrics.gauge(
+            "tasks", "Running asyncio tasks.", [], lambda: {(): len(asyncio.all_tasks())}
+        )
         self._address = address
         self._checks: list[Callable[[], str | None]] = []
 
