@@ -11,7 +11,7 @@ import pytest
 
 from accelplane_runtime.logs import configure_logging
 
-BENCHMARKS = ("node", "admission", "scale")
+BENCHMARKS = ("node", "admission", "scale", "faults", "soak")
 
 
 def main(argv):
