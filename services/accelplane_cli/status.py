@@ -52,8 +52,9 @@ async def _status(args: argparse.Namespace, cluster: Cluster) -> int:
         return _narrowed(whole, args, namespace_filter(args, cluster))
 
     screen = Screen()
-    shown: Overview | str = await look()
-    _show(screen, shown, args.output)
+    now = await look()
+    _show(screen, now, args.output)
+    shown: Overview | str = now
     while args.watch:
         await anyio.sleep(_WATCH_SECONDS)
         try:

@@ -18,7 +18,7 @@ from accelplane_kube.client import open_api
 from accelplane_kube.credentials import add_kubeconfig_flag
 from accelplane_kube.election import Election
 from accelplane_kube.events import EventRecorder
-from accelplane_runtime.flags import add_flag, add_service_flags, boolean
+from accelplane_runtime.flags import add_flag, add_service_flags, address, boolean
 from accelplane_runtime.logs import log
 from accelplane_runtime.monitor import Monitor
 
@@ -59,6 +59,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=DEFAULT_IMAGE,
         metavar="IMAGE",
         help="accelplane's image, for resources that name none (default: %(default)s)",
+    )
+    add_flag(
+        parser,
+        "--viewer-listen",
+        type=address,
+        metavar="HOST:PORT",
+        help="serve `status`, `tail` and `explain` here (default: nowhere)",
     )
     add_operator_flags(parser)
     add_service_flags(parser)

@@ -251,11 +251,11 @@ def _accepts(port: int) -> bool:
 
 
 def _environment() -> dict[str, str]:
-    """Ours, less what would point the programs at another cluster or clash with their flags."""
+    """Ours, less what would send the programs to a proxy or another cluster, or upset a flag."""
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("ETCD_", "KUBERNETES_"))
+        if not name.startswith(("ETCD_", "KUBERNETES_")) and not name.upper().endswith("_PROXY")
     }
     if platform.machine() == "aarch64":
         kept["ETCD_UNSUPPORTED_ARCH"] = "arm64"  # etcd 3.4 runs there only when told to

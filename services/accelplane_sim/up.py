@@ -11,9 +11,10 @@ from anyio import from_thread, to_thread
 
 from accelplane_bus import Hub, open_bus
 from accelplane_runtime.errors import UserError
+from accelplane_runtime.flags import Address
 from accelplane_runtime.logs import log
 from accelplane_runtime.metrics import Metrics
-from accelplane_sim import installation, workspace
+from accelplane_sim import installation, viewer_path, workspace
 from accelplane_sim.control import Control
 from accelplane_sim.control_plane import ControlPlane
 from accelplane_sim.description import ClusterDescription, chosen_cluster
@@ -37,7 +38,11 @@ async def simulate(args: argparse.Namespace) -> None:
 
 
 async def _simulate(args: argparse.Namespace, cluster: ClusterDescription, directory: Path) -> None:
-    with workspace.claimed(directory), closing(Ports()) as ports:
+    with (
+        workspace.claimed(directory),
+        closing(Ports()) as ports,
+        closing(viewer_path.Tunnel(ports.reserve())) as tunnel,
+    ):
         log.info("sim.starting", directory=str(directory))
         nodes = [
             Node(each, directory / "nodes" / each.name, ports.reserve()) for each in cluster.nodes
@@ -45,13 +50,14 @@ async def _simulate(args: argparse.Namespace, cluster: ClusterDescription, direc
         programs = await to_thread.run_sync(
             find_programs, CONTROL_PLANE, _DownloadLog(), from_thread.check_cancelled
         )
-        plane = ControlPlane(directory, programs)
+        egress = tunnel.api_server_flags(directory / "services")
+        plane = ControlPlane(directory, programs, flags={"kube-apiserver": egress})
         try:
             await to_thread.run_sync(plane.start, from_thread.check_cancelled)
             for name, child in plane.children.items():
                 log.info("sim.program_started", program=str(programs[name]), pid=child.pid)
-            services = await _install(args, directory, plane, nodes, ports)
-            await _run(directory, plane, nodes, services)
+            services = await _install(args, directory, plane, nodes, ports, tunnel.controller)
+            await _run(directory, plane, nodes, services, tunnel)
         finally:
             plane.stop()
 
@@ -71,12 +77,19 @@ class _DownloadLog:
 
 
 async def _install(
-    args: argparse.Namespace, directory: Path, plane: ControlPlane, nodes: list[Node], ports: Ports
+    args: argparse.Namespace,
+    directory: Path,
+    plane: ControlPlane,
+    nodes: list[Node],
+    ports: Ports,
+    viewer: Address,
 ) -> list[Part]:
     """Install into the cluster, and return the services, not yet started."""
     flags = await to_thread.run_sync(
         installation.install, plane.admin, directory / "services", ports.reserve()
     )
+    flags["controller"].append(f"--viewer-listen={viewer}")
+    await to_thread.run_sync(viewer_path.install, plane.admin)
     await until_ready([in_thread(installation.waiting_for_crds, plane.admin)])
     service = partial(Service, bus=args.bus or Hub(), log_level=args.log_level)
     services: list[Part] = [
@@ -91,7 +104,11 @@ async def _install(
 
 
 async def _run(
-    directory: Path, plane: ControlPlane, nodes: list[Node], services: list[Part]
+    directory: Path,
+    plane: ControlPlane,
+    nodes: list[Node],
+    services: list[Part],
+    tunnel: viewer_path.Tunnel,
 ) -> None:
     """As in a real cluster, the services start after the kubelets and stop before them."""
     stand_ins = [part for node in nodes for part in node.stand_ins()]
@@ -103,7 +120,9 @@ async def _run(
         )
         async with running(services, directory), anyio.create_task_group() as tasks:
             admission = in_thread(installation.waiting_for_admission, plane.admin)
-            await _until([*(part.readiness for part in parts), admission], plane, parts)
+            viewer = in_thread(viewer_path.waiting_for_viewer, plane.admin)
+            tasks.start_soon(tunnel.serve)
+            await _until([*(part.readiness for part in parts), admission, viewer], plane, parts)
             control = Control({node.name: node.machine for node in nodes}, parts)
             await tasks.start(control.serve, workspace.control_socket(directory))
             log.info(

@@ -23,7 +23,6 @@ from accelplane_sim.access import Admin
 
 _POD = "accelplane-controller"
 _POD_ADDRESS = Address("192.0.2.80", view.PORT)  # from a range that is kept for documentation
-_LABELS = {"sim.accelplane/stands-for": "controller"}
 _PROXY = f"/api/v1/namespaces/{NAMESPACE}/services/{view.SERVICE}:{view.PORT_NAME}/proxy"
 _MAX_HEAD_BYTES = 8192
 _HUNG_UP = (
@@ -103,27 +102,38 @@ async def _copy(source: ByteReceiveStream, sink: ByteSendStream, both: anyio.Can
 
 
 def install(admin: Admin) -> None:
-    """The Service and its pod. The accounts must be there already."""
-    port = {"name": view.PORT_NAME, "containerPort": view.PORT}
+    """The Service and its pod, once the accounts are there.
+
+    The controller manager cannot make Endpoints for a pod with no node, so they are made here.
+    """
     pod = {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {"name": _POD, "namespace": NAMESPACE, "labels": _LABELS},
+        "metadata": {"name": _POD, "namespace": NAMESPACE},
         "spec": {
             "schedulerName": "none",
             "serviceAccountName": view.ACCOUNT,
-            "containers": [{"name": "controller", "image": "none", "ports": [port]}],
+            "containers": [{"name": "controller", "image": "none"}],
         },
     }
-    status = {
-        "phase": "Running",
-        "podIP": _POD_ADDRESS.host,
-        "podIPs": [{"ip": _POD_ADDRESS.host}],
-        "conditions": [{"type": "Ready", "status": "True"}],
-    }
     admin.apply(pod)
+    status = {"phase": "Running", "podIP": _POD_ADDRESS.host}
     admin.call("PATCH", f"{admin.collection(pod)}/{_POD}/status", {"status": status})
-    admin.apply(viewer_service(NAMESPACE, _LABELS))
+    service = viewer_service(NAMESPACE, {})
+    admin.apply(service)
+    target = {"kind": "Pod", "namespace": NAMESPACE, "name": _POD}
+    subset = {
+        "addresses": [{"ip": _POD_ADDRESS.host, "targetRef": target}],
+        "ports": [{"name": view.PORT_NAME, "port": view.PORT}],
+    }
+    admin.apply(
+        {
+            "apiVersion": "v1",
+            "kind": "Endpoints",
+            "metadata": service["metadata"],
+            "subsets": [subset],
+        }
+    )
 
 
 def waiting_for_viewer(admin: Admin) -> str | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio
 from aiohttp import web
 
-from accelplane_api.manifests.webhooks import FPGA_ROUTE, SGX_ROUTE, plugin_route
+from accelplane_api.manifests.webhooks import FPGA_ROUTE, OBSERVER_ROUTE, SGX_ROUTE, plugin_route
 from accelplane_api.names import NAMESPACE
 from accelplane_api.operator.families import FAMILIES
 from accelplane_api.operator.images import DEFAULT_IMAGE, Images, image_flag, pins_in
@@ -26,6 +26,7 @@ from accelplane_webhook.authority import keep_certificate
 from accelplane_webhook.certificate import ServingCertificate
 from accelplane_webhook.direct_read import DirectReader
 from accelplane_webhook.mappings import Mappings
+from accelplane_webhook.observer import observe_pod
 from accelplane_webhook.plugin_hooks import default_plugin, validate_plugin
 from accelplane_webhook.pod_hooks import admit_fpga, admit_sgx
 from accelplane_webhook.review import MAX_BODY_BYTES, Reviewer
@@ -88,7 +89,7 @@ async def serve(args: argparse.Namespace, bus: Bus, monitor: Monitor) -> None:
         direct = DirectReader(api, monitor.metrics)
         mappings = Mappings(functions, regions, direct, bus, monitor.metrics)
         images = Images(args.plugin_image, pins_in(os.environ))
-        app = _application(Reviewer(bus, monitor.metrics), mappings, images)
+        app = _application(Reviewer(bus, monitor.metrics), bus, mappings, images)
         bound = await tasks.start(serve_http, app, args.listen, certificate.context)
         log.info("webhook.listening", address=str(bound))
         tasks.start_soon(monitor.serve)
@@ -98,10 +99,13 @@ async def serve(args: argparse.Namespace, bus: Bus, monitor: Monitor) -> None:
         await _become_ready(direct, monitor)
 
 
-def _application(reviewer: Reviewer, mappings: Mappings, images: Images) -> web.Application:
+def _application(
+    reviewer: Reviewer, bus: Bus, mappings: Mappings, images: Images
+) -> web.Application:
     app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
     app.router.add_post(FPGA_ROUTE, reviewer.handler("fpga", partial(admit_fpga, mappings)))
     app.router.add_post(SGX_ROUTE, reviewer.handler("sgx", admit_sgx))
+    app.router.add_post(OBSERVER_ROUTE, reviewer.handler("observer", partial(observe_pod, bus)))
     for family in FAMILIES.values():
         default = reviewer.handler("plugin_defaults", partial(default_plugin, family, images))
         validate = reviewer.handler("plugin_checks", partial(validate_plugin, family, images))

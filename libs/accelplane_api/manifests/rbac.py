@@ -1,5 +1,6 @@
 """An account per service, with the rights that it uses and no more."""
 
+from accelplane_api import view
 from accelplane_api.mappings import ACCELERATOR_FUNCTION, FPGA_REGION
 from accelplane_api.names import FPGA_DOMAIN, NAMESPACE
 from accelplane_api.objects import Manifest
@@ -32,8 +33,10 @@ _CLUSTER_RULES = {
         rule(GROUP, [f"{plural}/status" for plural in _PLUGINS], "patch"),
         rule(GROUP, [f"{plural}/finalizers" for plural in _PLUGINS], "update"),  # to be an owner
         rule("apps", ["daemonsets"], "get"),  # one that an earlier install left in its namespace
-        rule("", ["events"], "create", "patch"),
-        rule("", ["nodes"], "list", "watch"),
+        rule("", ["events"], "list", "create", "patch"),  # `list`: what was told before a restart
+        rule("", ["pods"], "get"),  # an Event needs its pod's UID
+        rule("authentication.k8s.io", ["tokenreviews"], "create"),
+        rule("", ["nodes"], "get", "list", "watch"),
         rule("", ["nodes/status"], "patch"),  # labels and extended resources, in one write
         rule(RBAC, ["clusterrolebindings"], *_KEEP, names=[a.binding for a in _PLUGIN_RULES]),
         rule(RBAC, ["clusterroles"], "bind", names=[a.role for a in _PLUGIN_RULES]),
@@ -44,7 +47,6 @@ _NAMESPACE_RULES = {
     "accelplane-controller": [
         rule("apps", ["daemonsets"], "list", "watch", "create", "patch"),
         rule("", ["pods"], "list", "watch"),
-        rule("", ["events"], "list"),
         rule("", ["serviceaccounts"], *_KEEP, names=[a.name for a in _PLUGIN_RULES]),
         rule("coordination.k8s.io", ["leases"], "create"),
         rule("coordination.k8s.io", ["leases"], "get", "update", names=[LEASE_NAME]),
@@ -68,7 +70,28 @@ def accounts(namespace: str = NAMESPACE) -> list[Manifest]:
                 _role(name, _NAMESPACE_RULES[name]) | here | {"kind": "Role"},
                 binding | here | {"kind": "RoleBinding", "roleRef": role},
             ]
+    objects += _viewer(namespace)
     return objects + [_role(account.role, rules) for account, rules in _PLUGIN_RULES.items()]
+
+
+def boot_race_rights(namespace: str = NAMESPACE) -> list[Manifest]:
+    """For an install whose `--controllers` has `boot-race`. No other may delete pods."""
+    account = Account("accelplane-controller", "accelplane-boot-race", "accelplane-boot-race")
+    rules = [rule("", ["pods"], "list", "watch", "delete")]
+    return [_role(account.role, rules), account.role_binding(namespace)]
+
+
+def _viewer(namespace: str) -> list[Manifest]:
+    """An account with no rights, and the Role of those who may show its token to the controller."""
+    account = Account(view.ACCOUNT, view.ACCOUNT, view.ACCOUNT).service_account(namespace)
+    rules = [
+        rule("", ["serviceaccounts/token"], "create", names=[view.ACCOUNT]),
+        rule("", ["services/proxy"], "get", names=[f"{view.SERVICE}:{view.PORT_NAME}"]),
+    ]
+    return [
+        account | {"automountServiceAccountToken": False},
+        _role(view.ACCOUNT, rules) | {"kind": "Role", "metadata": dict(account["metadata"])},
+    ]
 
 
 def _role(name: str, rules: list[Manifest]) -> Manifest:

@@ -7,9 +7,11 @@ from accelplane_api.names import FPGA_DOMAIN, SGX_DOMAIN
 from accelplane_api.objects import Manifest
 from accelplane_api.operator.families import FAMILIES
 from accelplane_api.operator.family import Family
+from accelplane_api.workloads import DOMAINS
 
 FPGA_ROUTE = "/pods"
 SGX_ROUTE = "/mutate--v1-pod"
+OBSERVER_ROUTE = "/observe--v1-pod"
 
 
 def plugin_route(verb: Literal["mutate", "validate"], family: Family[Any]) -> str:
@@ -26,7 +28,7 @@ def webhook_configurations(url: str, ca_pem: bytes | str) -> list[Manifest]:
     }
     validating = {
         plugin_route("validate", each): _plugin_hook("v", each) for each in FAMILIES.values()
-    }
+    } | {OBSERVER_ROUTE: _observer_hook()}
     return [
         {
             "apiVersion": "admissionregistration.k8s.io/v1",
@@ -59,8 +61,15 @@ def _plugin_hook(prefix: str, family: Family[Any]) -> Manifest:
     } | ({"reinvocationPolicy": "IfNeeded"} if (prefix, family.name) == ("m", "sgx") else {})
 
 
-def _pod_hook(name: str, domain: str) -> Manifest:
-    """Only pods that name the domain are sent, so failing closed never touches other pods."""
+def _observer_hook() -> Manifest:
+    """It only looks, so a webhook that is down may delay a pod but never stops it."""
+    hook = _pod_hook("observer.webhooks.intel.com", *DOMAINS)
+    del hook["reinvocationPolicy"]
+    return hook | {"failurePolicy": "Ignore", "timeoutSeconds": 2}
+
+
+def _pod_hook(name: str, *domains: str) -> Manifest:
+    """Only pods that name a domain are sent, so failing closed never touches other pods."""
     return {
         "name": name,
         "admissionReviewVersions": ["v1"],
@@ -72,7 +81,7 @@ def _pod_hook(name: str, domain: str) -> Manifest:
                 "operations": ["CREATE"],
             }
         ],
-        "matchConditions": [{"name": "asks-for-our-resources", "expression": _asks_for(domain)}],
+        "matchConditions": [{"name": "asks-for-our-resources", "expression": _asks_for(domains)}],
         "failurePolicy": "Fail",
         "reinvocationPolicy": "IfNeeded",
         "sideEffects": "None",
@@ -80,9 +89,10 @@ def _pod_hook(name: str, domain: str) -> Manifest:
     }
 
 
-def _asks_for(domain: str) -> str:
+def _asks_for(domains: tuple[str, ...]) -> str:
+    is_ours = " || ".join(f"k.startsWith('{domain}/')" for domain in domains)
     names_it = " || ".join(
-        f"has(c.resources.{part}) && c.resources.{part}.exists(k, k.startsWith('{domain}/'))"
+        f"has(c.resources.{part}) && c.resources.{part}.exists(k, {is_ours})"
         for part in ("limits", "requests")
     )
     return " || ".join(

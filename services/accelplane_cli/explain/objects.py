@@ -1,5 +1,7 @@
 """The parts of pods and nodes that only `explain` reads."""
 
+from collections.abc import Mapping
+
 from accelplane_api.objects import Metadata, Object
 from accelplane_api.quantity import Quantity
 from accelplane_api.workloads import Consumers, Outcome, Part, Workload
@@ -83,7 +85,7 @@ class Pod(Workload, frozen=True, kw_only=True):
 
 
 class _Labelled(Metadata, frozen=True, kw_only=True):
-    labels: dict[str, str] = {}
+    labels: Mapping[str, str] = {}
 
 
 class _NodeSpec(Part, frozen=True, kw_only=True):

@@ -80,14 +80,14 @@ def shortages(site: Site, resource: str, amount: int, *, heard: bool) -> Iterato
 
 def _taken(site: Site, resource: str, total: int, holders: Counter[str]) -> Finding:
     pods = [pod if count == 1 else f"{pod} ({count})" for pod, count in sorted(holders.items())]
-    share = "all" if holders.total() >= total else f"{holders.total()} of"
+    held = f"{site.name} has {total} of {resource}, with {holders.total()}"
     remedy = "wait for one of those pods to end, or delete one"
     if (family := family_of(resource)) in _SHARED_BY_SETTING and site.rows(resource):
         remedy += f"; to let more pods share a device, raise {family}.sharedDevNum"
     return Finding(
         code="taken",
         node=site.name,
-        cause=f"{share} {site.name}'s {resource} ({total}) is taken, by {some_of(pods, _MOST_NAMED)}",
+        cause=f"{held} taken by {some_of(pods, _MOST_NAMED)}",
         remedy=remedy,
     )
 

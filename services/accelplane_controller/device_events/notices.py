@@ -13,7 +13,8 @@ UNHEALTHY = "DeviceUnhealthy"
 RECOVERED = "DeviceRecovered"
 
 _NAMES_PER_NOTICE = 16
-_MAX_NAME = 80
+_MAX_NAME = 32  # with these, only the reason can be cut off by the limit on a message
+_MAX_RESOURCE = 80
 _MAX_REASON = 300
 _MESSAGE = re.compile(r"Devices? (\S+(?:, \S+)*) \((\S+)\) on (\S+) (?:is|are) [^:]*: (.*)")
 
@@ -25,7 +26,7 @@ class DeviceKey(NamedTuple):
     @classmethod
     def of(cls, resource: str, name: str) -> "DeviceKey":
         """In the form that a message holds."""
-        return cls(*(re.sub(r"[^!-~]", "?", word[:_MAX_NAME]) or "?" for word in (resource, name)))
+        return cls(_word(resource[:_MAX_RESOURCE]), _word(name[:_MAX_NAME]))
 
 
 Faults = dict[DeviceKey, str]
@@ -64,6 +65,10 @@ def read_back(message: str) -> tuple[str, Faults] | None:
         return None
     names, resource, node, reason = found.groups()
     return node, {DeviceKey(resource, name): reason for name in names.split(", ")}
+
+
+def _word(text: str) -> str:
+    return re.sub(r"[^\w./:+-]", "?", text, flags=re.ASCII) or "?"
 
 
 def _printable(text: str) -> str:

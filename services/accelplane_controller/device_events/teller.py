@@ -173,7 +173,7 @@ class DeviceEvents:
     async def _look_up(self, audience: _Audience) -> Subject | None:
         if not audience.pod:
             node = await self._api.find(NODE.path(None, audience.node), _Node)
-            return node and Subject(NODE, audience.node, node.metadata.uid)
+            return Subject(NODE, audience.node, node.metadata.uid) if node else None
         pod = await self._api.find(POD.path(audience.namespace, audience.pod), Workload)
         if pod is None or pod.spec.node_name != audience.node:
             return None

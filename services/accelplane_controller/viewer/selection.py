@@ -10,7 +10,7 @@ from accelplane_controller.viewer.journal import Record
 from accelplane_runtime.logs import LEVELS
 
 MAX_PATTERN = 320
-_PLAIN_FIELDS = ("node", "service", "event", "device")
+_PLAIN_FIELDS = ("node", "service", "event")
 
 
 def pattern(query: Mapping[str, str], name: str) -> Callable[[object], bool]:
@@ -39,7 +39,8 @@ def event_filter(query: Mapping[str, str]) -> Callable[[Record], bool]:
         raise Refusal(400, f"takes as a level one of: {', '.join(LEVELS)}")
     levels = LEVELS[LEVELS.index(level) :]
     plain = {name: pattern(query, name) for name in _PLAIN_FIELDS if name in query}
-    namespace, pod, resource = (pattern(query, name) for name in ("namespace", "pod", "resource"))
+    namespace, pod = pattern(query, "namespace"), pattern(query, "pod")
+    resource, device = pattern(query, "resource"), pattern(query, "device")
 
     def keep(record: Record) -> bool:
         return (
@@ -47,6 +48,7 @@ def event_filter(query: Mapping[str, str]) -> Callable[[Record], bool]:
             and all(matches(record.get(name)) for name, matches in plain.items())
             and any(namespace(where) and pod(name) for where, name in _pods(record))
             and any(map(resource, _resources(record)))
+            and any(map(device, str(record["device"]).split(",") if "device" in record else [None]))
         )
 
     return keep
