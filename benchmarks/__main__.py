@@ -11,7 +11,7 @@ import pytest
 
 from accelplane_runtime.logs import configure_logging
 
-BENCHMARKS = ("node", "admission", "scale", "faults", "soak")
+BENCHMARKS = ("node", "admission", "scale", "faults", "soak", "compare")
 
 
 def main(argv):
