@@ -7,15 +7,17 @@ from msgspec import Meta, field
 
 from accelplane_api.names import NAMESPACE
 from accelplane_api.objects import Manifest
-from accelplane_api.operator.containers import ARCH, OUR_PLUGIN_BUDGET, budget
+from accelplane_api.operator.containers import (
+    ARCH,
+    BUS_BUDGET,
+    CONTROLLER_BUDGET,
+    OUR_PLUGIN_BUDGET,
+    WEBHOOK_BUDGET,
+)
 from accelplane_api.operator.images import DEFAULT_IMAGE
 from accelplane_api.operator.types import Resources
 
 PROFILES = ("crds", "node", "cluster")
-
-WEBHOOK_BUDGET = budget(cpu=(50, 1000), memory=(64, 128))
-CONTROLLER_BUDGET = budget(cpu=(50, 1000), memory=(128, 256))
-BUS_BUDGET = budget(cpu=(20, 1000), memory=(64, 192))
 
 _NAME = "[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?"
 _Name = Annotated[str, Meta(pattern=f"^{_NAME}$")]
@@ -78,6 +80,9 @@ class Agent(Pods):
     fpga_hook: Annotated[
         bool, Meta(description="cluster: put the hook that programs FPGAs in /opt/intel/fpga-sw.")
     ] = True
+    kubelet_certificate: Annotated[
+        bool, Meta(description="cluster: mount the kubelet's own pki/kubelet.crt, to trust it.")
+    ] = False
     provision: Annotated[
         list[Literal["qat", "dsa", "iaa", "dlb"]],
         Meta(description="Of qat, dsa, iaa and dlb, those to set up. This changes the devices."),
@@ -98,6 +103,9 @@ class Webhook(Pods):
 class Controller(Pods):
     resources: Budget = _budget(CONTROLLER_BUDGET)
     replicas: _Replicas = 1
+    boot_race: Annotated[
+        bool, Meta(description="Let it delete owned pods that failed by starting before the agent.")
+    ] = False
 
 
 class BusSecrets(_Section):

@@ -24,6 +24,10 @@ def budget(cpu: tuple[int, int], memory: tuple[int, int]) -> Resources:
     )
 
 
+# From the measurements in docs/install.md.
+WEBHOOK_BUDGET = budget(cpu=(50, 1000), memory=(64, 128))
+CONTROLLER_BUDGET = budget(cpu=(50, 1000), memory=(128, 256))
+BUS_BUDGET = budget(cpu=(20, 1000), memory=(64, 192))
 OUR_PLUGIN_BUDGET = budget(cpu=(40, 500), memory=(48, 96))
 # A pod reserves the larger of its init and main requests, so these stay below every plugin's.
 INIT_BUDGET = budget(cpu=(40, 500), memory=(15, 128))
