@@ -35,6 +35,8 @@ agent:
   config: {}
   # cluster: put the hook that programs FPGAs in /opt/intel/fpga-sw.
   fpgaHook: true
+  # cluster: mount the kubelet's own pki/kubelet.crt, to trust it.
+  kubeletCertificate: false
   # Of qat, dsa, iaa and dlb, those to set up. This changes the devices.
   provision: []
   # A ConfigMap of yours with qat.conf, dsa.conf or iaa.conf.
@@ -73,6 +75,8 @@ controller:
   env: []
   # How many pods.
   replicas: 1
+  # Let it delete owned pods that failed by starting before the agent.
+  bootRace: false
 bus:
   resources:
     requests:

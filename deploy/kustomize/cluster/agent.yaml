@@ -156,11 +156,6 @@ spec:
         - name: config
           mountPath: /etc/accelplane/agent
           readOnly: true
-        - name: kubeletcrt
-          mountPath: /var/lib/kubelet/pki/kubelet.crt
-          readOnly: true
-        - name: nfd-features
-          mountPath: /etc/kubernetes/node-feature-discovery/features.d/
         - name: bus
           mountPath: /etc/accelplane/bus
           readOnly: true
@@ -189,14 +184,6 @@ spec:
       - name: config
         configMap:
           name: accelplane-agent
-      - name: kubeletcrt
-        hostPath:
-          path: /var/lib/kubelet/pki/kubelet.crt
-          type: FileOrCreate
-      - name: nfd-features
-        hostPath:
-          path: /etc/kubernetes/node-feature-discovery/features.d/
-          type: DirectoryOrCreate
       - name: bus
         secret:
           secretName: accelplane-bus-agent

@@ -59,6 +59,7 @@ spec:
         - controller
         args:
         - --leader-elect
+        - --viewer-listen=:8082
         - --plugin-bus-secret=accelplane-bus-agent
         - --health-listen=:8080
         ports:
@@ -116,8 +117,6 @@ spec:
             fieldRef:
               apiVersion: v1
               fieldPath: metadata.annotations['deviceplugin.intel.com/image']
-        - name: ACCELPLANE_VIEWER_LISTEN
-          value: :8082
         - name: ACCELPLANE_BUS
           value: tls://accelplane-bus:4222
         - name: ACCELPLANE_BUS_CERT_DIR

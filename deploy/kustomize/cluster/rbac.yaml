@@ -113,7 +113,34 @@ rules:
   resources:
   - events
   verbs:
+  - list
   - create
+  - patch
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - ''
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - nodes/status
+  verbs:
   - patch
 - apiGroups:
   - rbac.authorization.k8s.io
@@ -181,12 +208,6 @@ rules:
 - apiGroups:
   - ''
   resources:
-  - events
-  verbs:
-  - list
-- apiGroups:
-  - ''
-  resources:
   - serviceaccounts
   resourceNames:
   - fpga-plugin-sa
@@ -251,6 +272,18 @@ rules:
   - nodes
   verbs:
   - get
+- apiGroups:
+  - ''
+  resources:
+  - nodes/pods
+  verbs:
+  - get
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -266,6 +299,40 @@ subjects:
 - kind: ServiceAccount
   name: accelplane-agent
   namespace: inteldeviceplugins-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: accelplane-viewer
+  namespace: inteldeviceplugins-system
+  labels:
+    app.kubernetes.io/name: accelplane
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: accelplane-viewer
+  namespace: inteldeviceplugins-system
+  labels:
+    app.kubernetes.io/name: accelplane
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - serviceaccounts/token
+  resourceNames:
+  - accelplane-viewer
+  verbs:
+  - create
+- apiGroups:
+  - ''
+  resources:
+  - services/proxy
+  resourceNames:
+  - accelplane-viewer:viewer
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -227,7 +227,34 @@ spec:
           resources:
           - events
           verbs:
+          - list
           - create
+          - patch
+        - apiGroups:
+          - ''
+          resources:
+          - pods
+          verbs:
+          - get
+        - apiGroups:
+          - authentication.k8s.io
+          resources:
+          - tokenreviews
+          verbs:
+          - create
+        - apiGroups:
+          - ''
+          resources:
+          - nodes
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - ''
+          resources:
+          - nodes/status
+          verbs:
           - patch
         - apiGroups:
           - rbac.authorization.k8s.io
@@ -271,12 +298,6 @@ spec:
           verbs:
           - list
           - watch
-        - apiGroups:
-          - ''
-          resources:
-          - events
-          verbs:
-          - list
         - apiGroups:
           - ''
           resources:
@@ -463,6 +484,7 @@ spec:
                 - controller
                 args:
                 - --leader-elect
+                - --viewer-listen=:8082
                 - --plugin-bus-secret=accelplane-bus-agent
                 - --health-listen=:8080
                 ports:
@@ -520,8 +542,6 @@ spec:
                     fieldRef:
                       apiVersion: v1
                       fieldPath: metadata.annotations['deviceplugin.intel.com/image']
-                - name: ACCELPLANE_VIEWER_LISTEN
-                  value: :8082
                 - name: ACCELPLANE_BUS
                   value: tls://accelplane-bus:4222
                 - name: ACCELPLANE_BUS_CERT_DIR
@@ -1035,3 +1055,23 @@ spec:
     failurePolicy: Fail
     sideEffects: None
     timeoutSeconds: 10
+  - generateName: observer.webhooks.intel.com
+    type: ValidatingAdmissionWebhook
+    deploymentName: accelplane-webhook
+    containerPort: 443
+    targetPort: 9443
+    webhookPath: /observe--v1-pod
+    admissionReviewVersions:
+    - v1
+    rules:
+    - apiGroups:
+      - ''
+      apiVersions:
+      - v1
+      resources:
+      - pods
+      operations:
+      - CREATE
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 2

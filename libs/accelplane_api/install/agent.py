@@ -16,8 +16,10 @@ from accelplane_api.objects import Manifest
 from accelplane_api.operator.containers import (
     CDI,
     CONFINED,
+    HOST_IP,
     INIT_BUDGET,
     INIT_TYPE,
+    KUBELET_CERTIFICATE,
     NODE_NAME,
     WRITABLE_SYS,
     BusAccess,
@@ -27,8 +29,7 @@ from accelplane_api.operator.containers import (
     volumes,
 )
 from accelplane_api.operator.daemon_set import UPDATE_STRATEGY
-from accelplane_api.operator.families import FPGA, GPU
-from accelplane_api.operator.types import GpuSpec
+from accelplane_api.operator.families import FPGA
 
 _CONFIG_DIR = "/etc/accelplane/agent"
 _INIT_LABEL = {"seLinuxOptions": {"type": INIT_TYPE}}
@@ -50,7 +51,13 @@ def agent() -> list[object]:
     template = pod_template(
         "agent",
         server.manifest(),
-        [Extras(volumes=own_volumes), its_config, _config(), _gpus(server), bus_client("agent")],
+        [
+            Extras(volumes=own_volumes),
+            its_config,
+            _config(),
+            _pod_listing(server),
+            bus_client("agent"),
+        ],
         serviceAccountName=When(CLUSTER, AGENT),
         automountServiceAccountToken=When(~CLUSTER, False),
         initContainers=When(
@@ -79,14 +86,14 @@ def _config() -> Extras:
     )
 
 
-def _gpus(server: Container) -> Extras:
-    """What fractions of a GPU need, which a change of the ConfigMap may turn on at any time."""
-    spec = GpuSpec(resource_manager=True)
-    more = server._replace(mounts=tuple(m for m in GPU.our_mounts(spec) if m not in server.mounts))
+def _pod_listing(server: Container) -> Extras:
+    """The certificate is opt-in: where the kubelet keeps none there, the pod could not start."""
+    mounted = CLUSTER & given("agent.kubeletCertificate")
+    certificate = server._replace(mounts=(KUBELET_CERTIFICATE,))
     return Extras(
-        env=only(CLUSTER, [each for each in GPU.our_env(spec) if each not in server.env]),
-        mounts=only(CLUSTER, more.manifest().get("volumeMounts", [])),
-        volumes=only(CLUSTER, volumes([more])),
+        env=only(CLUSTER, [] if HOST_IP in server.env else [HOST_IP]),
+        mounts=only(mounted, certificate.manifest()["volumeMounts"]),
+        volumes=only(mounted, volumes([certificate])),
     )
 
 

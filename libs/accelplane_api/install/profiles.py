@@ -30,12 +30,14 @@ from accelplane_api.install.template import (
     equals,
     fill,
     given,
+    only,
     same,
     slot,
 )
 from accelplane_api.install.values import defaults, merged
 from accelplane_api.install.webhook import webhook
 from accelplane_api.manifests import accounts, crds
+from accelplane_api.manifests.rbac import boot_race_rights
 from accelplane_api.manifests.viewer import viewer_service
 from accelplane_api.objects import Manifest
 from accelplane_api.operator.shared import FPGA_PLUGIN, GPU_MANAGER
@@ -119,20 +121,21 @@ def _bus() -> list[object]:
 
 
 def _controller() -> list[object]:
+    boot_race = given("controller.bootRace")
     args: list[object] = [
         "--leader-elect",
+        f"--viewer-listen=:{view.PORT}",
+        When(boot_race, "--controllers=mappings,nodes,operator,viewer,device-events,boot-race"),
         *(When(used, f"--plugin-bus-secret={name}") for used, name in bus_secrets("agent")),
     ]
     pull_secret = variable("DEVICEPLUGIN_SECRET", slot("imagePullSecrets.0.name"))
-    viewer = variable("ACCELPLANE_VIEWER_LISTEN", f":{view.PORT}")
-    own = Extras(
-        env=[OWN_NAMESPACE, PLUGIN_IMAGE, viewer, When(given("imagePullSecrets"), pull_secret)]
-    )
+    own = Extras(env=[OWN_NAMESPACE, PLUGIN_IMAGE, When(given("imagePullSecrets"), pull_secret)])
     container = server(
         "controller", ["accelplane", "controller"], args, {view.PORT_NAME: view.PORT}
     )
     extras = [own, bus_client("controller")]
     return [
+        *only(boot_race, boot_race_rights(NAMESPACE)),
         viewer_service(NAMESPACE, selector("controller")),
         deployment("controller", container, extras, replicas=slot("controller.replicas")),
     ]

@@ -240,14 +240,10 @@ spec:
               mountPath: /etc/accelplane/agent
               readOnly: true
             {{- end }}
-            {{- if (eq .Values.profile "cluster") }}
+            {{- if (and (eq .Values.profile "cluster") .Values.agent.kubeletCertificate) }}
             - name: kubeletcrt
               mountPath: /var/lib/kubelet/pki/kubelet.crt
               readOnly: true
-            {{- end }}
-            {{- if (eq .Values.profile "cluster") }}
-            - name: nfd-features
-              mountPath: /etc/kubernetes/node-feature-discovery/features.d/
             {{- end }}
             {{- if (or (and (and (eq .Values.profile "cluster") .Values.bus.enabled) (not .Values.bus.url)) (and (and .Values.bus.enabled .Values.bus.url) .Values.bus.secrets.agent)) }}
             - name: bus
@@ -292,17 +288,11 @@ spec:
           configMap:
             name: accelplane-agent
         {{- end }}
-        {{- if (eq .Values.profile "cluster") }}
+        {{- if (and (eq .Values.profile "cluster") .Values.agent.kubeletCertificate) }}
         - name: kubeletcrt
           hostPath:
             path: /var/lib/kubelet/pki/kubelet.crt
             type: FileOrCreate
-        {{- end }}
-        {{- if (eq .Values.profile "cluster") }}
-        - name: nfd-features
-          hostPath:
-            path: /etc/kubernetes/node-feature-discovery/features.d/
-            type: DirectoryOrCreate
         {{- end }}
         {{- if (and (and (eq .Values.profile "cluster") .Values.bus.enabled) (not .Values.bus.url)) }}
         - name: bus

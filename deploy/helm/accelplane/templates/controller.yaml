@@ -1,5 +1,40 @@
 {{- /* Written by `make deploy` from libs/accelplane_api/install. Do not edit. */}}
 {{- if (eq .Values.profile "cluster") }}
+{{- if .Values.controller.bootRace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: accelplane-boot-race
+  labels:
+    app.kubernetes.io/name: accelplane
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+  - delete
+{{- end }}
+{{- if .Values.controller.bootRace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: accelplane-boot-race
+  labels:
+    app.kubernetes.io/name: accelplane
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: accelplane-boot-race
+subjects:
+  - kind: ServiceAccount
+    name: accelplane-controller
+    namespace: {{ .Values.namespace | toJson }}
+{{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -70,6 +105,10 @@ spec:
           - controller
           args:
             - --leader-elect
+            - --viewer-listen=:8082
+            {{- if .Values.controller.bootRace }}
+            - --controllers=mappings,nodes,operator,viewer,device-events,boot-race
+            {{- end }}
             {{- if (and (and (eq .Values.profile "cluster") .Values.bus.enabled) (not .Values.bus.url)) }}
             - --plugin-bus-secret=accelplane-bus-agent
             {{- end }}
@@ -126,8 +165,6 @@ spec:
                 fieldRef:
                   apiVersion: v1
                   fieldPath: metadata.annotations['deviceplugin.intel.com/image']
-            - name: ACCELPLANE_VIEWER_LISTEN
-              value: :8082
             {{- if .Values.imagePullSecrets }}
             - name: DEVICEPLUGIN_SECRET
               value: {{ (first .Values.imagePullSecrets).name | toJson }}

@@ -115,7 +115,34 @@ rules:
   resources:
   - events
   verbs:
+  - list
   - create
+  - patch
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - ''
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - nodes/status
+  verbs:
   - patch
 - apiGroups:
   - rbac.authorization.k8s.io
@@ -183,12 +210,6 @@ rules:
 - apiGroups:
   - ''
   resources:
-  - events
-  verbs:
-  - list
-- apiGroups:
-  - ''
-  resources:
   - serviceaccounts
   resourceNames:
   - fpga-plugin-sa
@@ -253,6 +274,18 @@ rules:
   - nodes
   verbs:
   - get
+- apiGroups:
+  - ''
+  resources:
+  - nodes/pods
+  verbs:
+  - get
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -268,6 +301,40 @@ subjects:
   - kind: ServiceAccount
     name: accelplane-agent
     namespace: {{ .Values.namespace | toJson }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: accelplane-viewer
+  namespace: {{ .Values.namespace | toJson }}
+  labels:
+    app.kubernetes.io/name: accelplane
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: accelplane-viewer
+  namespace: {{ .Values.namespace | toJson }}
+  labels:
+    app.kubernetes.io/name: accelplane
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - serviceaccounts/token
+  resourceNames:
+  - accelplane-viewer
+  verbs:
+  - create
+- apiGroups:
+  - ''
+  resources:
+  - services/proxy
+  resourceNames:
+  - accelplane-viewer:viewer
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

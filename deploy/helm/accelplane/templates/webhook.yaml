@@ -758,4 +758,27 @@ webhooks:
         name: accelplane-webhook
         namespace: {{ .Values.namespace | toJson }}
         path: /validate-deviceplugin-intel-com-v1-sgxdeviceplugin
+  - name: observer.webhooks.intel.com
+    admissionReviewVersions:
+    - v1
+    rules:
+    - apiGroups:
+      - ''
+      apiVersions:
+      - v1
+      resources:
+      - pods
+      operations:
+      - CREATE
+    matchConditions:
+    - name: asks-for-our-resources
+      expression: has(object.spec.containers) && object.spec.containers.exists(c, has(c.resources) && (has(c.resources.limits) && c.resources.limits.exists(k, k.startsWith('dlb.intel.com/') || k.startsWith('dsa.intel.com/') || k.startsWith('fpga.intel.com/') || k.startsWith('gpu.intel.com/') || k.startsWith('iaa.intel.com/') || k.startsWith('npu.intel.com/') || k.startsWith('qat.intel.com/') || k.startsWith('sgx.intel.com/')) || has(c.resources.requests) && c.resources.requests.exists(k, k.startsWith('dlb.intel.com/') || k.startsWith('dsa.intel.com/') || k.startsWith('fpga.intel.com/') || k.startsWith('gpu.intel.com/') || k.startsWith('iaa.intel.com/') || k.startsWith('npu.intel.com/') || k.startsWith('qat.intel.com/') || k.startsWith('sgx.intel.com/')))) || has(object.spec.initContainers) && object.spec.initContainers.exists(c, has(c.resources) && (has(c.resources.limits) && c.resources.limits.exists(k, k.startsWith('dlb.intel.com/') || k.startsWith('dsa.intel.com/') || k.startsWith('fpga.intel.com/') || k.startsWith('gpu.intel.com/') || k.startsWith('iaa.intel.com/') || k.startsWith('npu.intel.com/') || k.startsWith('qat.intel.com/') || k.startsWith('sgx.intel.com/')) || has(c.resources.requests) && c.resources.requests.exists(k, k.startsWith('dlb.intel.com/') || k.startsWith('dsa.intel.com/') || k.startsWith('fpga.intel.com/') || k.startsWith('gpu.intel.com/') || k.startsWith('iaa.intel.com/') || k.startsWith('npu.intel.com/') || k.startsWith('qat.intel.com/') || k.startsWith('sgx.intel.com/'))))
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 2
+    clientConfig:
+      service:
+        name: accelplane-webhook
+        namespace: {{ .Values.namespace | toJson }}
+        path: /observe--v1-pod
 {{- end }}
