@@ -4,6 +4,8 @@ from collections import Counter
 
 from anyio import to_thread
 
+from accelplane_api.node_labels import MEMORY, MILLICORES, TILES
+from accelplane_api.quantity import parse_quantity
 from accelplane_kube.errors import ApiError
 from benchmarks.faults.layout import GPU, GPU_SHARES, MAPPINGS, NODES, PARTS
 from benchmarks.faults.truth import grants_of
@@ -47,8 +49,9 @@ class Comparison:
         nodes = {node["metadata"]["name"]: node for node in await self._clients.items("nodes")}
         for name in NODES:
             amounts = nodes.get(name, {}).get("status", {}).get("allocatable", {})
-            found = +Counter({key: int(n) for key, n in amounts.items() if ".intel.com/" in key})
-            expected = Counter()
+            ours = (key for key in amounts if ".intel.com/" in key and key not in (MEMORY, TILES))
+            found = +Counter({key: int(parse_quantity(amounts[key])) for key in ours})
+            expected = Counter({MILLICORES: 1000 * len(self._truth.devices[name, "gpu"])})
             for family in ("fpga", "gpu"):
                 resource, shares = _offer(name, family)
                 expected[resource] = shares * sum(self._truth.devices[name, family].values())

@@ -87,7 +87,7 @@ class Rig:
         self._add_nats()
         self._add_webhooks()
         for name in PARTS["controller"]:
-            self._add_service(name, "--leader-elect")
+            self._add_service(name, "--leader-elect", f"--viewer-listen={self._ports.reserve()}")
         for node, agent, kubelet in zip(NODES, PARTS["agent"], PARTS["kubelet"], strict=True):
             self._add_node(node, agent, kubelet)
 
