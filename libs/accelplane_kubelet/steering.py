@@ -30,5 +30,7 @@ async def advice(asking: Awaitable[_Advice], resource: str) -> _Advice | None:
         with anyio.fail_after(DEADLINE_SECONDS):
             return await asking
     except Exception as error:  # any error in a call would reject the pod
-        log.warning("allocation.unsteered", resource=resource, reason=describe(error))
+        late = f"the pods were not listed in time, which is {DEADLINE_SECONDS} s"
+        reason = late if isinstance(error, TimeoutError) else describe(error)
+        log.warning("allocation.unsteered", resource=resource, reason=reason)
         return None

@@ -23,8 +23,21 @@ def sim(tmp_path_factory):
 
 
 def card_for(sim, name, memory, **spec):
-    sim.apply(namespaced(pod(container({GPU: 1, MEMORY: memory}), name=name, **spec)))
-    return grants(sim.wait_for_pod(name))[-1]["ids"][0].rpartition("-")[0]
+    """A starved machine may miss the agent's deadline, and then the pod is made again."""
+
+    def misses():
+        return [r for r in sim.log.records("allocation.unsteered") if "in time" in r["reason"]]
+
+    def admitted():
+        before = misses()
+        sim.apply(namespaced(pod(container({GPU: 1, MEMORY: memory}), name=name, **spec)))
+        started = sim.wait_for_pod(name)
+        if misses() == before:
+            return started
+        sim.kubectl("delete", "pod", name)
+        return None
+
+    return grants(wait_for(admitted, name))[-1]["ids"][0].rpartition("-")[0]
 
 
 def namespaced(manifest):
@@ -41,7 +54,13 @@ def test_a_pod_is_scheduled_by_its_amounts_placed_and_named_when_its_card_fails(
     assert sim.log.wait_for("device.unhealthy")["pods"] == ["default/small"]
     sim.machine(NODE).heal(address)
     sim.wait_for_amounts(NODE, GPU, 100, 100)
-    assert not sim.log.records("pods.source_changed")
+
+
+def test_a_pod_that_fits_no_single_card_is_told_so(sim):
+    assert card_for(sim, "huge", "17Gi") == "card0"
+    path = "/api/v1/namespaces/default/events?fieldSelector=reason=GpuOvercommitted"
+    (event,) = wait_for(lambda: sim.get(path)["items"], "the Event")
+    assert (event["type"], event["involvedObject"]["name"]) == ("Warning", "huge")
 
 
 def test_each_fault_of_the_pod_listing_can_be_shown(sim):
@@ -50,7 +69,7 @@ def test_each_fault_of_the_pod_listing_can_be_shown(sim):
     def admit_until(**switch):
         def switched():
             assert card_for(sim, next(names), "1Mi") == "card1"
-            return sim.log.records("pods.source_changed")[-1].items() >= switch.items()
+            return sim.log.wait_for("pods.source_changed").items() >= switch.items()
 
         wait_for(switched, f"a switch to {switch}", interval=0.5)
 

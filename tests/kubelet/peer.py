@@ -85,6 +85,19 @@ class KubeletPeer(Server):
         self.refuse = set()
         self.ignore = set()
         """Resources whose registration is granted, with no stream to follow."""
+        lister = [protocol.LIST_POD_RESOURCES.route(self._list_no_pods)]
+        self._pod_resources = Server(tasks, directory / protocol.POD_RESOURCES_SOCKET, lister)
+
+    async def start(self):
+        await self._pod_resources.start()
+        await super().start()
+
+    async def stop(self):
+        await super().stop()
+        await self._pod_resources.stop()
+
+    async def _list_no_pods(self, _):
+        return protocol.LIST_POD_RESOURCES.reply()
 
     async def restart(self):
         await self.stop()

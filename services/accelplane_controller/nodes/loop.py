@@ -8,6 +8,7 @@ from accelplane_api.workloads import NODE
 from accelplane_bus.reader import StateReader
 from accelplane_bus.topics import INVENTORY
 from accelplane_controller.context import Context
+from accelplane_controller.nodes.overcommit import tell_overcommitted_pods
 from accelplane_controller.nodes.patch import Node, patch_for, wanted_by
 from accelplane_kube.client import MERGE_PATCH
 from accelplane_kube.errors import ApiError
@@ -22,7 +23,9 @@ _OVERTAKEN = (404, 409)
 
 async def run_nodes(context: Context) -> None:
     if context.bus.configured:
-        await _Labelling(context).run()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(tell_overcommitted_pods, context)
+            await _Labelling(context).run()
 
 
 class _Labelling:
