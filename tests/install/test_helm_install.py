@@ -24,6 +24,7 @@ from tests.install.helm import CHART, DEPLOY, helm
 from tests.install.site import CORE, PREPROGRAMMED, REGISTRATIONS
 from tests.real_node.bench import container
 from tests.real_node.mappings import ARRIA10, ARRIA10_NLB0, NLB0
+from tests.sre.tools import Desk
 from tests.support.services import ACCELPLANE
 from tests.support.waiting import wait_for
 
@@ -101,6 +102,20 @@ def test_status_reaches_the_controller_and_shows_the_devices(site):
 
     site.wait_until_on_the_bus()
     wait_for(shown, "the FPGA in status", interval=0.5)
+
+
+def test_status_tail_and_explain_follow_a_pod(site, tmp_path):
+    enclave = "sgx.intel.com/enclave"
+    with Desk(site.cluster, tmp_path) as desk:
+        tail = desk.stream("tail", "--pod=followed", "-o", "json")
+        tail.wait_for_note("following events")
+        site.run("followed", container("main", {enclave: 1}))
+        desk.wait_for_device("--pod=followed", resource=enclave, health="healthy")
+        assert "It holds sgx-enclave" in desk.run("explain", "pod", "followed").out
+        site.delete("followed")
+        wait_for(lambda: tail.records("allocation.released"), "the release")
+        story = {"admission.observed", "allocation.granted", "allocation.released"}
+        assert story <= {record["event"] for record in tail.records()}
 
 
 def test_the_api_server_takes_every_sample(site):
