@@ -41,6 +41,7 @@ class BootRace:
             "rejected_pods_deleted_total", "Pods deleted after a kubelet had rejected them."
         )
         self._pods.on_change(self._on_change)
+        context.watches.track(self._pods)
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from accelplane_api.names import FPGA_DOMAIN
+from accelplane_api.node_labels import EXTENDED_RESOURCES
 from accelplane_api.workloads import family_of
 from accelplane_cli.explain.report import Finding
 from accelplane_cli.explain.sites import Site
@@ -27,7 +28,14 @@ def why_absent(resource: str, sites: list[Site], *, elsewhere: bool) -> list[Fin
         for other in site.capacity:
             if family_of(other) == family:
                 offered[other].append(site.name)
-    if offered and family == "fpga":
+    if offered and resource in EXTENDED_RESOURCES:
+        cause = f"no node has {resource}, though there is {_listed(offered)}"
+        remedy = (
+            "that amount is put on a Node by the controller's `nodes` or by Node Feature "
+            "Discovery; check that one of them runs, and the agent's settings for labels"
+        )
+        findings.append(Finding(code="not_published", cause=cause, remedy=remedy))
+    elif offered and family == "fpga":
         findings.append(_other_fpga(resource, offered))
     elif offered:
         cause = f"no node has {resource}; there is {_listed(offered)}"

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from accelplane_api.inventory import FamilyInventory
+from accelplane_api.node_labels import EXTENDED_RESOURCES
 from accelplane_api.objects import Key, Object
 from accelplane_api.quantity import Quantity
 from accelplane_api.view import ClusterView, FamilyView, NodeView
@@ -54,7 +55,8 @@ def cluster_view(
             continue
         heard = {each.inventory.family for each in families}
         advertised = our_amounts((node and node.status.capacity) or {})
-        unreported = tuple(sorted(each for each in advertised if family_of(each) not in heard))
+        devices = advertised.keys() - EXTENDED_RESOURCES
+        unreported = tuple(sorted(each for each in devices if family_of(each) not in heard))
         if families or unreported:
             views.append(NodeView(name=name, families=tuple(families), unreported=unreported))
     return ClusterView(nodes=tuple(views))

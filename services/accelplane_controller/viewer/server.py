@@ -56,6 +56,7 @@ class _Viewer:
         self, context: Context, namespace: str, inventories: StateReader[FamilyInventory]
     ) -> None:
         self.nodes = Informer(context.api, NODE, Node)
+        context.watches.track(self.nodes)
         self._bus = context.bus
         self._inventories = inventories
         self._gate = Gate(context.api, namespace)
