@@ -9,13 +9,17 @@ from accelplane_sim.programs import find_programs
 from tests.support.proxy import TcpProxy
 
 API_SERVER = "kube-apiserver"
+_PROGRESS = "experimental-watch-progress-notify-interval"
+_FLAGS = {
+    API_SERVER: {"audit-log-maxsize": 9999},  # it is read as it grows, so it must not be rotated
+    # The others have nothing to do here but list every kind again after each fault.
+    "kube-controller-manager": {"controllers": "serviceaccount,nodelifecycle,podgc"},
+}
 
 
 class Plane(ControlPlane):
     def __init__(self, directory, cleanup):
-        super().__init__(
-            directory, find_programs(), flags={API_SERVER: {"audit-log-maxsize": 9999}}
-        )
+        super().__init__(directory, find_programs(), flags=_FLAGS)
         self._cleanup = cleanup
         self._started_with = {}
 
@@ -44,6 +48,8 @@ class Plane(ControlPlane):
             self._etcd_link.release()
 
     def _spawn(self, name, flags):
+        if _PROGRESS in flags:  # each of some sixty watches sends one through our proxy
+            flags = {**flags, _PROGRESS: "1s"}
         self._started_with[name] = flags
         super()._spawn(name, flags)
 
