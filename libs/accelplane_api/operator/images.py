@@ -21,7 +21,8 @@ _REFERENCE = re.compile(
     re.ASCII,
 )
 _NUMBER = r"(0|[1-9][0-9]*)"
-_VERSION = re.compile(rf"v?{_NUMBER}\.{_NUMBER}\.{_NUMBER}(-[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)?")
+_LABEL = r"(?!0[0-9]+(?:\.|$))[0-9A-Za-z-]+"  # in a pre-release too, numbers have no leading zero
+_VERSION = re.compile(rf"v?{_NUMBER}\.{_NUMBER}\.{_NUMBER}(-{_LABEL}(?:\.{_LABEL})*)?")
 
 
 class Image(NamedTuple):
