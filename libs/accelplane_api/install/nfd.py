@@ -1,6 +1,7 @@
 """Rules for Node Feature Discovery. They give the labels that the reference's rules give."""
 
 from accelplane_api.names import SGX_DOMAIN
+from accelplane_api.node_labels import MEMORY, MILLICORES, TILES
 from accelplane_api.objects import Manifest
 
 _GPU = "gpu.intel.com"
@@ -33,7 +34,7 @@ def nfd_rules() -> list[Manifest]:
         }
         for name, rules in (
             ("intel-dp-devices", _devices()),
-            ("intel-gpu-platform-labeling", _gpu_models()),
+            ("intel-gpu-platform-labeling", [*_gpu_models(), _gpu_fractions()]),
         )
     ]
 
@@ -76,6 +77,16 @@ def _gpu_models() -> list[Manifest]:
         *(labelled("product", name, _pci("0380", ids)) | count for name, ids in _PRODUCTS.items()),
         *(labelled("family", name, _pci(*devices)) for name, devices in _SERIES.items()),
     ]
+
+
+def _gpu_fractions() -> Manifest:
+    """From the agent's feature file."""
+    totals = (MILLICORES, MEMORY, TILES)
+    return {
+        "name": "intel.gpu.fractional-resources",
+        "extendedResources": {name: f"@local.label.{name}" for name in totals},
+        "matchFeatures": [_exist("local.label", *totals)],
+    }
 
 
 def _device(name: str, all_of: list[Manifest], *any_of: Manifest) -> Manifest:
