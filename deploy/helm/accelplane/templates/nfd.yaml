@@ -435,4 +435,18 @@ spec:
           - "56bb"
           - "56bc"
           - "56bd"
+  - name: intel.gpu.fractional-resources
+    extendedResources:
+      gpu.intel.com/millicores: '@local.label.gpu.intel.com/millicores'
+      gpu.intel.com/memory.max: '@local.label.gpu.intel.com/memory.max'
+      gpu.intel.com/tiles: '@local.label.gpu.intel.com/tiles'
+    matchFeatures:
+    - feature: local.label
+      matchExpressions:
+        gpu.intel.com/millicores:
+          op: Exists
+        gpu.intel.com/memory.max:
+          op: Exists
+        gpu.intel.com/tiles:
+          op: Exists
 {{- end }}
