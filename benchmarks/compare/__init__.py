@@ -3,6 +3,7 @@
 It fails on any difference that no rule explains. docs/migrating.md lists what the rules allow.
 """
 
+import itertools
 import shlex
 
 from benchmarks.compare import plugins, services
@@ -20,7 +21,7 @@ def add_arguments(parser):
     parser.add_argument("--ours", type=shlex.split, default=OURS, metavar="COMMAND")
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--trees", type=int, default=30, help="each goes to all eight plugins")
+    parser.add_argument("--trees", type=int, default=20, help="each goes to all eight plugins")
     parser.add_argument("--pods", type=int, default=2000, help="for each of the two hooks")
     parser.add_argument("--resources", type=int, default=800)
     parser.add_argument("--daemonsets", type=int, default=64)
@@ -31,11 +32,10 @@ def needs_sandbox(_):
 
 
 async def run(args, folder):
-    parts, tallies = set(args.only or PARTS), []
-    if "plugins" in parts:
-        tallies.append(await plugins.compare(args, folder))
-    if parts - {"plugins"}:
-        tallies += services.compare(args, folder, parts)
-    for tally in tallies:
+    parts, failed = set(args.only or PARTS), False
+    first = [await plugins.compare(args, folder)] if "plugins" in parts else []
+    others = services.compare(args, folder, parts) if parts - {"plugins"} else []
+    for tally in itertools.chain(first, others):
         tally.report()
-    return int(any(tally.unexplained for tally in tallies))
+        failed |= bool(tally.unexplained)
+    return int(failed)

@@ -26,8 +26,16 @@ class Case(NamedTuple):
     cards: list
     damage: str = ""
     """What was done to the last card."""
+    gone: frozenset = frozenset()
+    """The device nodes that this removed."""
     before: dict | None = None
     """Our answer before that."""
+
+    @property
+    def refused(self):
+        """Whether it has flags that are wrong."""
+        odd = any(each.items() <= self.flags.items() for each in _ODD_FLAGS.get(self.family, ()))
+        return odd or all(self.flags.get(name) for name in ("allow-ids", "deny-ids"))
 
     def __str__(self):
         cards = [card.spec for card in self.cards]
@@ -49,7 +57,9 @@ def new_case(chance, machine, family):
     layout, cards = chance.choice(["dfl", "opae"]), []
     for _ in range(count):
         address = machine.plug(spec := _spec(chance, family, flags, layout))
-        nodes = json.loads((machine.root / "machine.json").read_text())[address]["footprint"]["nodes"]
+        nodes = json.loads((machine.root / "machine.json").read_text())[address]["footprint"][
+            "nodes"
+        ]
         cards.append(Card(address, spec, [f"/{node}" for node in nodes]))
     return Case(family, flags, env, cards)
 
@@ -64,7 +74,9 @@ def clear(machine):
 
 
 def damage(chance, machine, case):
-    """Does something to the case's last card, and names it."""
+    """Does something to the case's last card, and returns the case as it is then."""
+    if not case.cards:
+        return case
     card = case.cards[-1]
     directory = Path("/sys/bus/pci/devices", card.address)
     kind = chance.choice(["failed", "node missing", *_DAMAGE.get(case.family, ())])
@@ -72,7 +84,7 @@ def damage(chance, machine, case):
         case "failed":
             machine.fail(card.address)
         case "node missing" if card.nodes:
-            Path(card.nodes[-1]).unlink()
+            Path(chance.choice(card.nodes)).unlink()
         case "foreign vendor":
             (directory / "vendor").write_text("0x10de\n")
         case "no NUMA file":
@@ -85,7 +97,8 @@ def damage(chance, machine, case):
         case "kernel queue":
             for file in sorted(directory.glob("*/wq*/type"))[:1]:
                 file.write_text("kernel\n")
-    return kind
+    gone = frozenset(node for node in card.nodes if not Path(node).exists())
+    return case._replace(damage=kind, gone=gone)
 
 
 _DAMAGE = {
@@ -117,7 +130,11 @@ _FLAGS = {
         "max-num-devices": [3, 14, 128],
         "allocation-policy": ["balanced", "packed"],
     },
-    "sgx": {"enclave-limit": [0, 1, 12], "provision-limit": [0, 3], "dcap-infra-resources": ["true"]},
+    "sgx": {
+        "enclave-limit": [0, 1, 12],
+        "provision-limit": [0, 3],
+        "dcap-infra-resources": ["true"],
+    },
 }
 _NO_SHARES = [{"shared-dev-num": 0}, {"shared-dev-num": -1}, {"no-such-flag": 1}]
 _ODD_FLAGS = {

@@ -79,7 +79,9 @@ class Side:
                 answer["groups"][key] = await self._allocation(connection, group)
                 if request.options.get_preferred_allocation_available:
                     key = f"{size} of {' '.join(offered)} with {' '.join(required)}"
-                    answer["preferences"][key] = sorted(await connection.prefer(offered, size, required))
+                    answer["preferences"][key] = sorted(
+                        await connection.prefer(offered, size, required)
+                    )
             if resource in probes:
                 unknown = await self._allocation(connection, ["unknown"])
                 answer["groups"][f"{resource} unknown"] = unknown
@@ -113,13 +115,8 @@ async def compare(args, folder):
             await side.kubelet.start()
         cases = []
         for number in range(args.trees):
-            if number % 2:
-                cases = [
-                    case._replace(damage=plugin_cases.damage(chance, machine, case))
-                    if case.cards
-                    else case
-                    for case in cases
-                ]
+            if number % 2:  # the last tree again, with a card of each family damaged
+                cases = [plugin_cases.damage(chance, machine, case) for case in cases]
             else:
                 plugin_cases.clear(machine)
                 cases = [plugin_cases.new_case(chance, machine, name) for name in FAMILY_NAMES]

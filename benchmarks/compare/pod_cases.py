@@ -115,8 +115,7 @@ def _fpga_twist(chance, container, mappings, name):
         case "env":
             own = pairs([mapping._replace(afu=chance.choice([NLB0, NLB3, "ab" * 16]))])
             container["env"] = container.get("env", []) + own[: chance.choice([1, 2, 2])]
-            if chance.random() < 0.5:
-                _only(container, mapping.target, 1)
+            _only(container, *chance.choice([(mapping.target, 1), (key, 1), (key, 0)]))
         case "again":
             amount = chance.randint(1, 3)
             _only(container, mapping.target, amount)
@@ -143,7 +142,7 @@ def _amount_twist(chance, container, key):
             set_amount(container, key, "1500m")
         case "no limit":
             requests[key] = "1"
-            del limits(container)[key]
+            limits(container).pop(key, None)
         case "notation" if key == EPC:
             limits(container)[key], requests[key] = "512Ki", "524288"
         case "lookalike":

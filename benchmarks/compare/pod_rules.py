@@ -38,7 +38,10 @@ def init_containers(pod, ask, _):
     flat["spec"]["containers"][:0] = flat["spec"].pop("initContainers")
     answer = ask(flat)
     if spec := answer.get("object", {}).get("spec"):
-        spec["initContainers"], spec["containers"] = spec["containers"][:count], spec["containers"][count:]
+        spec["initContainers"], spec["containers"] = (
+            spec["containers"][:count],
+            spec["containers"][count:],
+        )
     return answer
 
 
@@ -196,7 +199,7 @@ def peak_epc(pod, answer, _):
     """An init container's EPC counts only while it runs"""
 
     def size(container):
-        return parse_quantity(limits(container).get(EPC, 0))
+        return int(parse_quantity(limits(container).get(EPC, 0)))
 
     if "object" not in answer or "initContainers" not in pod["spec"]:
         return
@@ -208,6 +211,14 @@ def peak_epc(pod, answer, _):
         power = max(n for n in range(4) if peak % 1024**n == 0)
         text = f"{peak // 1024**power}{('', 'Ki', 'Mi', 'Gi')[power]}"
         answer["object"]["metadata"].setdefault("annotations", {})[EPC] = text
+
+
+@amending
+def epc_in_digits(_, answer, __):
+    """A total of 1000 bytes is written `1000`, not `1k`"""
+    annotations = answer.get("object", {}).get("metadata", {}).get("annotations", {})
+    if annotations.get(EPC) == "1k":
+        annotations[EPC] = "1000"
 
 
 @amending
@@ -254,6 +265,7 @@ FPGA_RULES = (
 SGX_RULES = (
     fuller_messages,
     peak_epc,
+    epc_in_digits,
     init_containers,
     equal_by_value,
     aesm_address_once,

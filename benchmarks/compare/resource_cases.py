@@ -1,4 +1,4 @@
-"""Generated device plugin resources. All pass the schema, and none has a field that only we know."""
+"""Generated device plugin resources. All pass the schema, and use only fields that both know."""
 
 from accelplane_devices import FAMILY_NAMES
 

@@ -44,7 +44,9 @@ def reworded_image_faults(resource, answer, ours):
     if not (quoted and any(image.endswith(quoted[1]) for image in _images(resource).values())):
         return
     if "is too low" in theirs:
-        answer["denied"] = theirs.replace('version "', 'version "v') if quoted[1][0] == "v" else theirs
+        answer["denied"] = (
+            theirs.replace('version "', 'version "v') if quoted[1][0] == "v" else theirs
+        )
     elif theirs.endswith("valid SHA digest or semver tag") and "too low" not in mine:
         answer["denied"] = mine
 
@@ -151,7 +153,8 @@ def _pod(daemon_set):
 def label_per_resource(resource, answer, _):
     """Pods are also labelled and selected by their resource's name"""
     spec = answer["spec"]
-    for labels in (spec["selector"]["matchLabels"], spec["template"]["metadata"]["labels"]):
+    own, on_pods = answer["metadata"]["labels"], spec["template"]["metadata"]["labels"]
+    for labels in (own, on_pods, spec["selector"]["matchLabels"]):
         labels["deviceplugin.intel.com/name"] = resource["metadata"]["name"]
 
 
@@ -163,6 +166,13 @@ def no_operator_token(resource, answer, _):
     elif family_of(resource) == "fpga":
         _pod(answer).update(serviceAccount="fpga-plugin-sa", serviceAccountName="fpga-plugin-sa")
         _pod(answer)["automountServiceAccountToken"] = True
+
+
+@amending
+def account_spelt_out(_, answer, __):
+    """The `default` account is named, so that a change to it can be put back"""
+    for field in ("serviceAccount", "serviceAccountName"):
+        _pod(answer).setdefault(field, "default")
 
 
 @amending
@@ -207,6 +217,7 @@ def qat_init_ids(resource, answer, _):
 DAEMON_SET_RULES = (
     label_per_resource,
     no_operator_token,
+    account_spelt_out,
     init_limits,
     selinux_everywhere,
     vfio_in_its_place,

@@ -27,11 +27,11 @@ QUIET_SECONDS = 4
 
 
 def compare(args, folder, parts):
+    """Yields a tally for each kind of input."""
     authority, ca_file = Authority.create("compare"), folder / "ca.crt"
     ca_file.write_bytes(authority.certificate)
     cert_dir = folder / "k8s-webhook-server/serving-certs"
     authority.issue("webhook", hosts=["127.0.0.1"]).write(cert_dir)
-    tallies = []
     with running_cluster(folder / "cluster") as cluster:
         cluster.apply(*manifests.crds(), *manifests.accounts(), *pod_cases.cluster_objects())
         access = f"--kubeconfig={cluster.kubeconfig}"
@@ -46,9 +46,9 @@ def compare(args, folder, parts):
         ):
             for side in (theirs, ours):
                 wait_for(side.knows_the_mappings, "a webhook to know the mappings", interval=0.5)
-            tallies += reviews(args, parts, ours, theirs)
+            yield from reviews(args, parts, ours, theirs)
             if "daemonsets" not in parts:
-                return tallies
+                return
             chance = random.Random(args.seed)
             resources = [resource_cases.runnable(chance, n) for n in range(args.daemonsets)]
             cluster.apply(*resources)
@@ -62,14 +62,20 @@ def compare(args, folder, parts):
     for resource in resources:
         name = resource["metadata"]["name"]
         tally.judge(resource, our_sets[name], lambda _, name=name: their_sets[name])
-    return [*tallies, tally]
+    yield tally
 
 
 def reviews(args, parts, ours, theirs):
     for part, title, generate, method, rules in (
         ("pods", "FPGA pods", pod_cases.fpga_pod, Webhook.fpga, pod_rules.FPGA_RULES),
         ("pods", "SGX pods", pod_cases.sgx_pod, Webhook.sgx, pod_rules.SGX_RULES),
-        ("resources", "Resources", resource_cases.any_resource, Webhook.resource, resource_rules.RULES),
+        (
+            "resources",
+            "Resources",
+            resource_cases.any_resource,
+            Webhook.resource,
+            resource_rules.RULES,
+        ),
     ):
         if part in parts:
             tally, chance = Tally(title, rules), random.Random(args.seed)

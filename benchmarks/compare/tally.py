@@ -10,7 +10,7 @@ import functools
 import json
 from collections import Counter
 
-SHOWN = 8
+SHOWN = 10
 ABSENT = "(absent)"
 
 
@@ -73,6 +73,9 @@ class Tally:
         print("| Rule | Inputs that need it | Meaning |\n|---|---|---|")
         for rule in self.rules:
             print(f"| `{rule.__name__}` | {self.needed[rule]} | {rule.__doc__} |")
-        by_first_place = {found[0].partition(": ")[0]: (c, found) for c, found in self.unexplained}
-        for case, found in list(by_first_place.values())[:SHOWN]:
+        by_places = {
+            tuple(line.partition(": ")[0] for line in found): (case, found)
+            for case, found in self.unexplained
+        }
+        for case, found in list(by_places.values())[:SHOWN]:
             print(f"\nUNEXPLAINED {case}", *found[:SHOWN], sep="\n    ")
