@@ -13,6 +13,7 @@ import pytest
 from tests.support import docker
 from tests.support.cluster import kubectl_program
 from tests.support.sandbox import require_root
+from tests.support.services import ACCELPLANE
 from tests.support.sim import Simulator
 
 USER = 1234
@@ -56,6 +57,12 @@ class Stack:
 
     def sim(self, verb, node, *argv):
         return self.exec(node, "accelplane", "sim", verb, node, *argv).stdout.strip()
+
+    def accelplane(self, *argv):
+        """A command from outside the containers. Returns what it printed."""
+        kubeconfig = f"--kubeconfig={self.cluster.kubeconfig}"
+        command = [*ACCELPLANE, *argv, kubeconfig]
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
 
     def containers(self):
         """`docker inspect` of each, by service."""

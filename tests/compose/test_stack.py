@@ -48,6 +48,19 @@ def run_pod(stack, name):
     return started
 
 
+def wait_for_status(stack, *holders):
+    """What the agents tell the controller over the bus: each device, and who holds it."""
+
+    def shown():
+        overview = json.loads(stack.accelplane("status", "--output=json") or "{}")
+        rows = overview.get("devices", [])
+        return [(row["node"], row["health"]) for row in rows] == [
+            (n, "healthy") for n in sorted(NODES * 2)
+        ] and {each["pod"] for row in rows for each in row.get("holders", ())} == set(holders)
+
+    wait_for(shown, f"status to show {holders}", interval=0.5)
+
+
 def test_every_container_is_healthy_and_only_on_loopback(stack):
     found = stack.containers()
     assert found.keys() == {*LASTING, "kubeconfig"}
@@ -86,6 +99,17 @@ def test_the_examples(stack):
     files = [f"--filename={CHECKOUT}/examples/fpga-{kind}.yaml" for kind in ("mappings", "pods")]
     stack.cluster.kubectl("apply", *files)
     stack.cluster.kubectl("wait", "--for=condition=Ready", "--timeout=60s", files[1])
+
+
+def test_status_tail_and_explain(stack):
+    run_pod(stack, "looked-at")
+    wait_for_status(stack, "looked-at")
+    assert "looked-at" in stack.exec("control-plane", "accelplane", "status").stdout
+    events = stack.accelplane("tail", "--no-follow", "--output=json").splitlines()
+    assert {json.loads(line)["service"] for line in events} >= {"agent", "webhook"}
+    greedy = pod(container({"looked-at": 3}), name="greedy")
+    stack.cluster.apply(greedy)
+    assert "node-1" in stack.accelplane("explain", "pod", "greedy")
 
 
 @pytest.mark.parametrize("service", OURS)
@@ -143,6 +167,7 @@ def test_it_recovers_from_a_restart(stack, service, how):
     still = stack.cluster.get(f"{PODS}/{held['metadata']['name']}")
     assert (still["status"]["phase"], grants(still)) == ("Running", grants(held))
     assert grants(new)[0]["ids"] != grants(held)[0]["ids"]
+    wait_for_status(stack, f"before-{how}-{service}", f"after-{how}-{service}")
     after = stack.containers()
     started = {
         n for n in after if after[n]["State"]["StartedAt"] != before[n]["State"]["StartedAt"]

@@ -39,8 +39,7 @@ def unpacked(*packages, suite=None):
     system = platform.freedesktop_os_release()
     if not shutil.which("apt-get") or system["ID"] != "debian":
         pytest.skip(f"{', '.join(packages)} can only be fetched with apt, on Debian")
-    own_suite = system["VERSION_CODENAME"]
-    suite = suite or own_suite
+    suite = suite or system["VERSION_CODENAME"]
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     folder = cache / "accelplane" / "debian" / f"{suite}-{platform.machine()}"
     target = folder / "unpacked" / "_".join(sorted(packages))
@@ -48,36 +47,41 @@ def unpacked(*packages, suite=None):
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not target.exists():
-            source = f"deb [signed-by={KEYRING}] {_mirror(own_suite)} {suite} main\n"
-            _fetch(packages, source, folder, target)
+            _fetch(packages, private_apt(folder, suite), folder, target)
     return target
 
 
-def _mirror(own_suite):
+def mirror():
+    own_suite = platform.freedesktop_os_release()["VERSION_CODENAME"]
     fields = "--format=$(RELEASE) $(REPO_URI)"
-    for line in _run("apt-get", "indextargets", "--no-release-info", fields).splitlines():
+    for line in run("apt-get", "indextargets", "--no-release-info", fields).splitlines():
         release, _, address = line.partition(" ")
         if release in (own_suite, "stable", "oldstable"):
             return address
     pytest.skip(f"this machine's apt sources name no mirror for {own_suite}")
 
 
-def _fetch(packages, source, folder, target):
+def private_apt(folder, suite):
+    """The command for an up-to-date apt that keeps all its state in `folder`."""
     for name in ("lists/partial", "cache"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    (folder / "sources.list").write_text(source)
+    (folder / "sources.list").write_text(f"deb [signed-by={KEYRING}] {mirror()} {suite} main\n")
     (folder / "apt.conf").write_text(APT_CONFIG.format(folder=folder))
     apt = ("apt-get", "--quiet", "--config-file", folder / "apt.conf")
-    _run(*apt, "update", "--error-on=any")
+    run(*apt, "update", "--error-on=any")
+    return apt
+
+
+def _fetch(packages, apt, folder, target):
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        _run(*apt, "download", *packages, cwd=scratch)
+        run(*apt, "download", *packages, cwd=scratch)
         files = Path(scratch, "files")
         for package in Path(scratch).glob("*.deb"):
-            _run("dpkg-deb", "--extract", package, files)
+            run("dpkg-deb", "--extract", package, files)
         files.rename(target)  # so an interrupted run leaves nothing that looks complete
 
 
-def _run(*argv, cwd=None):
+def run(*argv, cwd=None):
     done = subprocess.run(argv, cwd=cwd, capture_output=True, text=True, check=False)
     if done.returncode:
         pytest.fail(f"{' '.join(map(str, argv))} failed:\n{done.stdout}{done.stderr}")

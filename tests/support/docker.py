@@ -172,39 +172,28 @@ def _fill_mirror():
 def _bootstrap(folder):
     files = debian.unpacked("debootstrap")
     root = folder / "root"
-    debian._run(
+    debian.run(
         *("unshare", "--mount", "--pid", "--fork", "--kill-child"),  # it mounts proc and sysfs
         *("env", f"DEBOOTSTRAP_DIR={files}/usr/share/debootstrap", files / "usr/sbin/debootstrap"),
-        *("--variant=minbase", f"--keyring={debian.KEYRING}", SUITE, root, _debian_mirror()),
+        *("--variant=minbase", f"--keyring={debian.KEYRING}", SUITE, root, debian.mirror()),
     )
     for path, text in BASE_FILES.items():
         (root / path).write_text(text)
     (root / "usr/sbin/policy-rc.d").chmod(0o755)
     dropped = [*SLIM, "var/cache/apt", "var/lib/apt/lists", "dev"]
     excluded = [f"--exclude=./{path}/*" for path in dropped] + ["--exclude=./etc/resolv.conf"]
-    debian._run("tar", "--create", f"--file={folder}/base.tar", *excluded, "-C", root, ".")
+    debian.run("tar", "--create", f"--file={folder}/base.tar", *excluded, "-C", root, ".")
     shutil.copy(root / "var/lib/dpkg/status", folder)
     shutil.rmtree(root)
-
-
-def _debian_mirror():
-    return debian._mirror(platform.freedesktop_os_release()["VERSION_CODENAME"])
 
 
 def _debs(packages, base):
     def fill(folder):
         with tempfile.TemporaryDirectory() as name:
             state = Path(name)
-            for path in ("lists/partial", "cache/archives/partial"):
-                (state / path).mkdir(parents=True)
-            source = f"deb [signed-by={debian.KEYRING}] {_debian_mirror()} {SUITE} main\n"
-            (state / "sources.list").write_text(source)
-            (state / "apt.conf").write_text(debian.APT_CONFIG.format(folder=state))
-            apt = ["apt-get", "--quiet", "--config-file", state / "apt.conf"]
-            apt += ["--option", f"Dir::State::status={base}/status"]
-            debian._run(*apt, "update", "--error-on=any")
+            apt = [*debian.private_apt(state, SUITE), f"--option=Dir::State::status={base}/status"]
             only = ("--download-only", "--yes", "--no-install-recommends")
-            debian._run(*apt, "install", *only, *packages)
+            debian.run(*apt, "install", *only, *packages)
             index = [_shelve(deb, folder) for deb in sorted(state.glob("cache/archives/*.deb"))]
         (folder / "Packages").write_text("\n".join(index))
 
@@ -216,13 +205,13 @@ def _shelve(deb, folder):
     name, content = f"{deb.name.partition('_')[0]}.deb", deb.read_bytes()
     (folder / name).write_bytes(content)
     return (
-        f"{debian._run('dpkg-deb', '--field', deb)}Filename: {name}\nSize: {len(content)}\n"
+        f"{debian.run('dpkg-deb', '--field', deb)}Filename: {name}\nSize: {len(content)}\n"
         f"SHA256: {hashlib.sha256(content).hexdigest()}\n"
     )
 
 
 def _wheels(requirements):
-    return lambda folder: debian._run(
+    return lambda folder: debian.run(
         *(sys.executable, "-m", "pip", "download", "--only-binary=:all:", "--python-version=3.11"),
         *(f"--constraint={CHECKOUT}/constraints.txt", f"--dest={folder}", *requirements),
     )
