@@ -147,7 +147,14 @@ class Ledger:
             if ".intel.com/" in resource
         )
         if not complete:
-            entries |= {entry for entry in self.entries if entry.pod not in holders}
+            # A pod that is missing may be listed later, but not if another has its ids by now.
+            taken = {(entry.resource, share) for entry in entries for share in entry.ids}
+            entries |= {
+                entry
+                for entry in self.entries
+                if entry.pod not in holders
+                and taken.isdisjoint((entry.resource, share) for share in entry.ids)
+            }
         new = entries - self.entries
         # A pod that is made again under its name may get the very same ids.
         granted = {entry for entry in entries if any(each.matches(entry) for each in answered)}
