@@ -7,6 +7,7 @@ import socket
 import threading
 
 from accelplane_api.names import NAMESPACE
+from accelplane_api.node_labels import EXTENDED_RESOURCES
 from tests.real_node.bench import PODS, RealBench, container
 from tests.support.real_node import ADDRESS
 from tests.support.services import parse_record
@@ -24,6 +25,15 @@ class Site(RealBench):
     def __init__(self, node):
         super().__init__(node)
         self.node = node
+
+    def counts(self, field="allocatable"):
+        """Devices only, without the amounts that the controller derives from them."""
+        amounts = self.cluster.get(f"/api/v1/nodes/{self.name}")["status"][field]
+        return {
+            name: int(amount)
+            for name, amount in amounts.items()
+            if ".intel.com/" in name and amount != "0" and name not in EXTENDED_RESOURCES
+        }
 
     def kubectl(self, *args, **options):
         return self.cluster.kubectl(f"--namespace={NAMESPACE}", *args, **options)
