@@ -87,6 +87,18 @@ def test_the_kubeconfig_is_the_users_alone(stack):
     assert stack.as_user("test", "-r", ".compose/kubeconfig", user=4321, check=False).returncode
 
 
+@pytest.mark.parametrize(("service", "port"), [("webhook", 8080), ("node-1", 8081)])
+def test_metrics_are_published(stack, service, port):
+    published = stack.compose("port", service, port).stdout.strip()
+    page = stack.as_user("busybox", "wget", "-Y", "off", "-qO-", f"http://{published}/metrics")
+    assert "accelplane_" in page.stdout
+
+
+def test_the_control_plane_has_a_kubectl(stack):
+    listed = stack.exec("control-plane", "kubectl", "get", "nodes", "--output=name").stdout
+    assert listed.split() == [f"node/{name}" for name in NODES]
+
+
 def test_the_demo(stack, capsys):
     wait_for(lambda: stack.records("control-plane", "sim.ready"), "sim.ready", interval=1)
     tell_story(stack.cluster.admin)
