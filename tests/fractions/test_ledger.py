@@ -100,3 +100,11 @@ async def test_a_kubelet_that_is_down_or_has_only_just_started_releases_nothing(
     assert (bench.booked(), bench.ledger.error, bench.ledger.complete) == (["card0-0"], None, False)
     os.utime(bench.source.socket, (0, 0))
     assert await bench.read() == ([], ["p"], [])
+
+
+async def test_a_share_that_a_young_kubelet_lists_under_another_pod_has_changed_hands(bench):
+    await bench.read(gone=["card0-0"], late=["card0-1"])
+    os.utime(bench.source.socket)
+    bench.ledger.expect(GPU, ("card0-0",))
+    assert await bench.read(new=["card0-0"]) == (["new"], ["gone"], [])
+    assert bench.booked() == ["card0-0", "card0-1"]
