@@ -203,6 +203,14 @@ def vfio_in_its_place(resource, answer, _):
 
 
 @amending
+def own_architecture(resource, answer, _):
+    """An architecture in IAA's `nodeSelector` is kept, as for the other kinds"""
+    architecture = resource["spec"].get("nodeSelector", {}).get("kubernetes.io/arch")
+    if family_of(resource) == "iaa" and architecture:
+        _pod(answer)["nodeSelector"]["kubernetes.io/arch"] = architecture
+
+
+@amending
 def qat_init_ids(resource, answer, _):
     """QAT's init container gets the ids for `6xxxvf`, and for the default list"""
     if family_of(resource) == "qat" and "initImage" in resource["spec"]:
@@ -221,5 +229,6 @@ DAEMON_SET_RULES = (
     init_limits,
     selinux_everywhere,
     vfio_in_its_place,
+    own_architecture,
     qat_init_ids,
 )
