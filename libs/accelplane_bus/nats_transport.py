@@ -92,6 +92,10 @@ class _NatsConnection:
                 error_cb=self._on_error,
                 closed_cb=on_closed,
             )
+        stream = getattr(self._client._transport, "_io_writer", None)
+        if stream and stream.get_extra_info("sslcontext"):
+            # The client's upgrade leaves this unset, and asyncio then warns at each lost link.
+            stream.transport.get_protocol()._over_ssl = True
 
     async def close(self) -> None:
         try:

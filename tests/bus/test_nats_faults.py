@@ -90,7 +90,7 @@ async def test_a_refused_password_is_explained_and_never_logged(running):
     assert "hunter2" not in str(logs)
 
 
-async def test_certificates_may_come_late_and_rule_out_plain_text(nats, running, tmp_path):
+async def test_certificates_may_come_late_and_rule_out_plain_text(nats, running, tmp_path, caplog):
     authority = Authority.create("bus")
     certificate, key = authority.issue("nats", hosts=["127.0.0.1"]).write(tmp_path, "server")
     ca_file = tmp_path / "ca.crt"
@@ -106,12 +106,15 @@ async def test_certificates_may_come_late_and_rule_out_plain_text(nats, running,
                 authority.issue("agent").write(mine)
                 (mine / "ca.crt").write_bytes(authority.certificate)
                 await eventually(lambda: bus.connected)
-            async with running(nats.url, "agent", cert_dir=mine):
+                server.process.terminate()
                 await eventually(lambda: len(logs) == 3)
+            async with running(nats.url, "agent", cert_dir=mine):
+                await eventually(lambda: len(logs) == 4)
     finally:
         server.stop()
     assert f"no usable certificates in {mine}" in logs[0]["reason"]
-    assert "secure connection not available" in logs[2]["reason"]
+    assert "secure connection not available" in logs[3]["reason"]
+    assert not caplog.messages
 
 
 @pytest.mark.parametrize("url", ["localhost:4222", "http://a:1", "nats://", "nats://u:secret@a:x"])
