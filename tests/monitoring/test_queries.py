@@ -99,11 +99,16 @@ def give_it_work(sim, nats):
 @contextmanager
 def own_authority(sim, folder):
     """A webhook that issues its own certificate, as an install's does and the simulator's not."""
+    metadata = {"name": "spare", "namespace": NAMESPACE}
+    sim.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata})
+    health = f"127.0.0.1:{free_port()}"
+    stand_in_pod(sim, "authority", health)  # first, as it takes the API server's trust for itself
     flags = [f"--kubeconfig={sim.kubeconfig}", "--cert-secret=spare", f"--cert-dir={folder}"]
-    ports = ["--listen=127.0.0.1:0", "--health-listen=127.0.0.1:0"]
+    ports = ["--listen=127.0.0.1:0", f"--health-listen={health}"]
     webhook = Service(["webhook", *flags, *ports], folder / "webhook.log")
     try:
-        yield webhook.wait_for("health.listening")["address"]
+        webhook.wait_for("health.listening")
+        yield
     finally:
         webhook.stop()
 
@@ -136,8 +141,7 @@ def running(tmp_path_factory):
                 stand_in_pod(sim, started["part"], started["health_address"])
         with scraping(sim, folder) as prometheus:
             give_it_work(sim, nats)
-            with own_authority(sim, folder) as address:
-                stand_in_pod(sim, "authority", address)
+            with own_authority(sim, folder):
                 twice = 'count_over_time(process_start_time_seconds{job="accelplane"}[1m]) > 1'
                 wait_for(lambda: len(prometheus.series(twice)) == 4, "two scrapes of each service")
                 yield sim, prometheus
