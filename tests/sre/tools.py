@@ -10,6 +10,7 @@ from unittest import mock
 import yaml
 
 from accelplane_cli.main import main
+from accelplane_sim import orders
 from accelplane_sim.access import write_kubeconfig
 from tests.support.services import ACCELPLANE
 from tests.support.waiting import wait_for
@@ -109,6 +110,10 @@ class Desk(ExitStack):
         stream = Stream(argv, self.directory / f"stream-{self._streams}")
         self.callback(stream.stop)
         return stream
+
+    def order(self, verb, part, node=None):
+        """`accelplane sim stop`, `start` or `restart`, without the cost of a process."""
+        orders.send(self.cluster.directory, orders.ChangePart(verb, part, node))
 
     def devices(self, *filters):
         """Empty while the controller does not answer."""

@@ -48,7 +48,7 @@ async def explain_planned(
         await _rehearse(api, result, manifest, set(spec.demand))
     result.fits, findings = await check_supply(fleet, spec)
     result.findings += findings
-    if findings and result.state == "admitted":
+    if result.findings and result.state == "admitted":
         result.state = "rejected" if spec.node_name else "pending"
     if result.fits:
         result.notes.append(f"its devices are free on {some_of(result.fits, _MOST_NAMED)}")

@@ -12,12 +12,11 @@ from aiohttp import web
 from accelplane_api import view
 from accelplane_api.inventory import FamilyInventory
 from accelplane_api.workloads import NODE
-from accelplane_bus import Event
 from accelplane_bus.reader import StateReader
 from accelplane_bus.topics import INVENTORY
 from accelplane_controller.context import Context
 from accelplane_controller.viewer import selection
-from accelplane_controller.viewer.fleet import Node, cluster_view, families_of
+from accelplane_controller.viewer.fleet import Node, cluster_view
 from accelplane_controller.viewer.gate import Gate, Refusal
 from accelplane_controller.viewer.journal import Journal, Record
 from accelplane_kube.informer import Informer
@@ -26,7 +25,6 @@ from accelplane_runtime.http import serve_http
 from accelplane_runtime.logs import log
 
 MAX_STREAMS = 64
-_MAX_HOLDERS = 32
 _QUIET_SECONDS = 0.3  # after a start, nodes answer in one burst
 _SETTLE_SECONDS = 5
 
@@ -76,7 +74,7 @@ class _Viewer:
     async def keep_journal(self) -> None:
         with self._bus.events() as events:
             async for event in events:
-                self._journal.add(self._with_holders(event))
+                self._journal.add(event.record())
 
     async def settle(self) -> None:
         """Until the nodes have had time to answer, they would all seem silent."""
@@ -86,20 +84,6 @@ class _Viewer:
                 await anyio.sleep(_QUIET_SECONDS)
                 before, heard = heard, sum(each.fresh for each in self._inventories.replicas())
         self._settled.set()
-
-    def _with_holders(self, event: Event) -> Record:
-        """So that following a pod also shows what happens to its devices."""
-        record = event.record()
-        if event.node and event.device and not event.pod and "pods" not in record:
-            holders = {
-                f"{holding.namespace}/{holding.pod}"
-                for family in families_of(self._inventories, event.node)
-                for holding in family.inventory.holdings
-                if (holding.resource, holding.device) == (event.resource, event.device)
-            }
-            if holders:
-                record["pods"] = sorted(holders)[:_MAX_HOLDERS]
-        return record
 
     def _guarded(self, route: _Route) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         async def handle(request: web.Request) -> web.StreamResponse:
