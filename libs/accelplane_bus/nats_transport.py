@@ -106,7 +106,8 @@ class _NatsConnection:
             for subscription in self._subscriptions.values():
                 subscription._stop_processing()
             if stream := getattr(self._client._transport, "_io_writer", None):
-                stream.transport.abort()
+                with suppress(AttributeError):  # early Python 3.11, once TLS has closed
+                    stream.transport.abort()
 
     async def subscribe(self, pattern: str) -> None:
         from nats.aio.msg import Msg

@@ -27,6 +27,7 @@ class Credentials(NamedTuple):
     """Differs after a certificate or CA has been replaced, which calls for new connections."""
     open_session: Callable[[], "ClientSession"]
     request_options: dict[str, Any]
+    ca: bytes
 
 
 def add_kubeconfig_flag(parser: argparse.ArgumentParser) -> None:
@@ -64,17 +65,19 @@ def _from_service_account() -> Credentials:
     import aiohttp
 
     ca_file = SERVICE_ACCOUNT / "ca.crt"
+    ca = ca_file.read_bytes()
     server = Address(
         os.environ["KUBERNETES_SERVICE_HOST"], int(os.environ["KUBERNETES_SERVICE_PORT"])
     )
     return Credentials(
         server=f"https://{server}",
         authorization="Bearer " + (SERVICE_ACCOUNT / "token").read_text().strip(),
-        tls_material=(ca_file.read_bytes(),),
+        tls_material=(ca,),
         open_session=lambda: aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=trust(ca_file))
         ),
         request_options={},
+        ca=ca,
     )
 
 
@@ -97,11 +100,13 @@ async def _from_library(kubeconfig: Path | None, context: str | None) -> Credent
         )
     settings.disable_strict_ssl_verification = True
     files = (settings.ssl_ca_cert, settings.cert_file, settings.key_file)
+    ca, *own = (Path(file).read_bytes() if file else b"" for file in files)
     options = {"proxy": settings.proxy, "server_hostname": settings.tls_server_name}
     return Credentials(
         server=str(settings.host).rstrip("/"),
         authorization=settings.api_key.get("BearerToken", "").strip() or None,
-        tls_material=(settings.verify_ssl, *(file and Path(file).read_bytes() for file in files)),
+        tls_material=(settings.verify_ssl, ca, *own),
         open_session=lambda: RESTClientObject(settings).pool_manager,
         request_options={name: value for name, value in options.items() if value},
+        ca=ca,
     )

@@ -115,8 +115,7 @@ class PodLister:
             loaded = await credentials.load(self._sources.kubeconfig, lean=True)
         except UserError as error:
             raise KubeletFailed("denied", str(error)) from None
-        _, authority, *_ = loaded.tls_material
-        return Identity(loaded.authorization, [own, authority if type(authority) is bytes else b""])
+        return Identity(loaded.authorization, [own, loaded.ca])
 
     async def _from_api_server(self) -> list[ListedPod]:
         await _load("accelplane_kube.client")

@@ -1,7 +1,10 @@
 """A long-running command, from its event loop to its exit code."""
 
+import asyncio
 import signal
+import socket
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 import anyio
 
@@ -21,6 +24,7 @@ def run_until_stopped(main: Callable[[], Awaitable[None]], *, uvloop: bool = Fal
 
 
 async def _run(main: Callable[[], Awaitable[None]]) -> None:
+    asyncio.get_running_loop().set_exception_handler(_on_stray_error)
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with anyio.create_task_group() as tasks:
 
@@ -32,3 +36,9 @@ async def _run(main: Callable[[], Awaitable[None]]) -> None:
             tasks.start_soon(stop_on_signal)
             await main()
             tasks.cancel_scope.cancel()
+
+
+def _on_stray_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A name look-up that fails after its caller's deadline has been reported by that caller."""
+    if not isinstance(context.get("exception"), socket.gaierror):
+        loop.default_exception_handler(context)

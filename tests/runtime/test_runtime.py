@@ -25,7 +25,7 @@ def test_no_text_can_break_a_log_line_or_steer_a_terminal(text):
 
 def test_libraries_warnings_and_crashes_are_log_records_too():
     script = """
-import logging, sys, warnings
+import asyncio, logging, socket, sys, warnings
 from accelplane_runtime.logs import configure_logging
 from accelplane_runtime.process import run_until_stopped
 configure_logging("agent", "json", "debug")
@@ -33,6 +33,7 @@ logging.getLogger("some.library").debug("Authorization: Bearer secret")
 logging.getLogger("some.library").error("line one\\nline %s", "two")
 warnings.warn("going away")
 async def main():
+    asyncio.get_running_loop().create_future().set_exception(socket.gaierror("too late"))
     raise KeyError("surprise")
 sys.exit(run_until_stopped(main))
 """
