@@ -1,6 +1,7 @@
 # Each target does its own set-up. It needs Python 3.11 or later, and no root.
 PYTHON ?= python3
 IMAGE ?= localhost/accelplane:0.1.0
+JOBS ?= 2
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet --constraint constraints.txt
 
@@ -16,7 +17,7 @@ image:
 	docker build --target accelplane --tag $(IMAGE) $(if $(BASE),--build-arg BASE=$(BASE)) .
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --numprocesses=$(JOBS) --dist=loadgroup --no-loadscope-reorder $(PYTEST_ARGS)
 
 # Needs root, and starts a Docker engine of its own.
 test-compose: .venv/.installed-dev

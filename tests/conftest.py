@@ -20,7 +20,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+TESTS = Path(__file__).parent
+SLOWEST = ("real_node", "install", "operator", "sre", "webhook", "sim", "faults")
+CORPUS = TESTS.parents[1] / "shared" / "corpus"
 NO_CORPUS = "the reference's data files are not beside this checkout"
 
 
@@ -30,6 +32,18 @@ def corpus():
     if not CORPUS.is_dir():
         pytest.skip(NO_CORPUS)
     return CORPUS
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share costly fixtures, so they go to one worker. The slowest start first."""
+
+    def folder(item):
+        return item.path.relative_to(TESTS).parts[0]
+
+    items.sort(key=lambda item: [*SLOWEST, folder(item)].index(folder(item)))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(folder(item)))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -26,7 +26,7 @@ _SERIES = {
 
 def model_labels(functions: Iterable[pci.Listed]) -> dict[str, str]:
     """Where a node has several series or products, the one that it has most of is named."""
-    labels = {}
+    labels: dict[str, str] = {}
     counts = Counter((listed.kind, int(listed.model, 16)) for listed in functions)
     for (kind, model), count in sorted(counts.items(), key=lambda item: (item[1], item[0])):
         stem = f"device-id.{kind:04x}-{model:04x}"
