@@ -7,7 +7,9 @@ makes a new connection instead, and says everything again.
 import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import anyio
@@ -17,6 +19,10 @@ from accelplane_runtime.errors import UserError, describe
 from accelplane_runtime.imports import hidden
 from accelplane_runtime.logs import log
 from accelplane_runtime.tls import trust
+
+if TYPE_CHECKING:
+    from nats.aio.client import Client
+    from nats.aio.subscription import Subscription
 
 _CONNECT_SECONDS = 5
 _PING_SECONDS = 3  # a silent server is given up on at the third unanswered ping
@@ -61,13 +67,26 @@ class NatsTransport:
         return context
 
 
+@cache
+def _client_class() -> "type[Client]":
+    with hidden("aiohttp"):  # only for WebSocket URLs, at a cost of 10 MiB
+        from nats.aio.client import Client
+
+    class QuietClient(Client):
+        async def _close(self, status: int, do_cbs: bool = True) -> None:
+            """Its own tasks call this on a broken link, and the last flush would crash them."""
+            try:
+                await super()._close(status, do_cbs)
+            except OSError:
+                if self._closed_cb:
+                    await self._closed_cb()
+
+    return QuietClient
+
+
 class _NatsConnection:
     def __init__(self, receive: Receive, dropped: Dropped) -> None:
-        with hidden("aiohttp"):  # only for WebSocket URLs, at a cost of 10 MiB
-            from nats.aio.client import Client
-            from nats.aio.subscription import Subscription
-
-        self._client = Client()
+        self._client = _client_class()()
         self._subscriptions: dict[str, Subscription] = {}
         self._receive = receive
         self._dropped = dropped

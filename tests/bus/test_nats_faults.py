@@ -64,6 +64,16 @@ async def test_a_frozen_server_is_noticed_and_blocks_nobody(nats, running, monke
             await eventually(lambda: fresh_values(reader) == {"a": "1"})
 
 
+async def test_a_link_that_breaks_with_data_unsent_fails_none_of_the_clients_tasks(nats):
+    transport = nats_transport.NatsTransport(nats.url, "agent")
+    async with transport.connect(lambda *_: None, lambda _: None) as connection:
+        client = connection._client
+        client._transport._io_reader.set_exception(BrokenPipeError())
+        await connection.publish("a", b"unsent")
+        await client._reading_task
+        assert "BrokenPipeError" in await connection.lost()
+
+
 async def test_an_answer_that_was_held_up_does_not_make_state_fresh():
     bus = open_bus(None, "test", Metrics())
     async with bus.writer(NOTES, "n1") as writer, bus.reader(NOTES) as reader:
