@@ -1,5 +1,6 @@
 """The cluster under test. Each part is a process, and each link runs through a proxy."""
 
+import os
 import signal
 import sys
 from contextlib import ExitStack, closing, contextmanager
@@ -30,8 +31,9 @@ class Process:
         self._argv = argv
 
     def start(self):
+        env = os.environ | {"TMPDIR": str(self.log_file.parent)}  # for what a killed one leaves
         with self.log_file.open("ab") as log:
-            self.child = children.spawn(self._argv, stdout=log, stderr=log)
+            self.child = children.spawn(self._argv, stdout=log, stderr=log, env=env)
         self.wanted = True
 
     def kill(self):
