@@ -15,6 +15,7 @@ from accelplane_runtime.backoff import Backoff
 from accelplane_runtime.logs import log
 
 _MISSING_CRD_SECONDS = 3
+_PAGE_SECONDS = 10  # at first, so that a dead connection costs little; a slow server gets more
 
 
 class Informer(Generic[Item]):
@@ -45,6 +46,7 @@ class Informer(Generic[Item]):
         self._namespace = namespace
         self._selectors = dict(selectors or {})
         self._ping_every = ping_every
+        self._page_seconds = _PAGE_SECONDS
         self._change_handlers: list[Callable[[Key, Item | None, Item | None], None]] = []
         self._progress_handlers: list[Callable[[], None]] = []
         self._announced = self._interrupted = self._crd_missing = False
@@ -94,9 +96,19 @@ class Informer(Generic[Item]):
 
     async def _list(self) -> None:
         began = time.monotonic()
-        listing = await self._api.list(
-            self.kind, self._item_type, namespace=self._namespace, selectors=self._selectors
-        )
+        try:
+            listing = await self._api.list(
+                self.kind,
+                self._item_type,
+                namespace=self._namespace,
+                selectors=self._selectors,
+                timeout=self._page_seconds,
+            )
+        except ApiError as error:
+            if isinstance(error.__cause__, TimeoutError):
+                self._page_seconds = min(self._page_seconds + _PAGE_SECONDS, 3 * _PAGE_SECONDS)
+            raise
+        self._page_seconds = _PAGE_SECONDS
         self._crd_missing = False
         if not self._announced:
             self._announced = True

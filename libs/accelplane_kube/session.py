@@ -80,8 +80,9 @@ class Session:
                     raise ApiError.from_body(response.status, await response.content.read(65536))
             return response
 
-        async with await self._authorised(send, path, query, headers or {}) as response:
-            yield response
+        with self._doubting_the_pool():
+            async with await self._authorised(send, path, query, headers or {}) as response:
+                yield response
 
     @asynccontextmanager
     async def websocket(
@@ -98,12 +99,30 @@ class Session:
                 )
             return socket
 
-        socket = await self._authorised(send, path, query, {})
+        with self._doubting_the_pool():
+            socket = await self._authorised(send, path, query, {})
+            try:
+                yield socket
+            finally:
+                with anyio.move_on_after(0.2, shield=True):
+                    await socket.close()
+
+    @contextmanager
+    def _doubting_the_pool(self) -> Iterator[None]:
+        """When one connection gives no answer, the idle ones may be dead too. Drop them.
+
+        Otherwise each would cost a later call its whole deadline. A deadline arrives here as a
+        cancellation. aiohttp has no public way to do this that spares the connections in use.
+        """
         try:
-            yield socket
-        finally:
-            with anyio.move_on_after(0.2, shield=True):
-                await socket.close()
+            yield
+        except BaseException as error:
+            if self._http.connector and not (isinstance(error, ApiError) and error.status):
+                for idle in self._http.connector._conns.values():
+                    for protocol, _ in idle:
+                        if protocol.transport:
+                            protocol.transport.abort()
+            raise
 
     async def _authorised(
         self,

@@ -16,6 +16,7 @@ from accelplane_api.manifests.rbac import rule
 from accelplane_api.objects import Kind, Object
 from accelplane_kube import client, watch
 from accelplane_kube.client import open_api
+from accelplane_kube.errors import ApiError
 from accelplane_kube.informer import Informer
 from accelplane_runtime.flags import Address
 from accelplane_runtime.http import serve_http
@@ -200,6 +201,33 @@ async def test_a_silent_connection_stops_counting_as_current_and_is_replaced(not
             await eventually(lambda: informer.current_as_of > changed_at)
             assert notes.seen == {"a": "1"}
             assert "silent" in notes.logs[1]["reason"]
+
+
+async def test_idle_connections_are_dropped_when_one_gives_no_answer(notes):
+    with TcpProxy(notes.cluster.url) as proxy:
+        notes.sign_in(proxy.url)
+        async with open_api(notes.kubeconfig, "test") as api:
+            async with anyio.create_task_group() as tasks:
+                for _ in range(4):
+                    tasks.start_soon(api.request, "GET", "/version")
+            proxy.silence()
+            with pytest.raises(ApiError, match="did not answer"):
+                await api.request("GET", "/version", timeout=0.1)
+            assert await api.request("GET", "/version")
+
+
+async def test_a_list_is_soon_tried_again_and_a_slow_server_gets_longer(notes, monkeypatch):
+    deadlines, real = [], client.Api.list
+
+    async def slow(*args, timeout, **options):
+        deadlines.append(timeout)
+        return await real(*args, timeout=timeout if len(deadlines) > 3 else 0, **options)
+
+    monkeypatch.setattr(client.Api, "list", slow)
+    notes.sign_in()
+    async with notes.watched() as informer:
+        await watching(informer)
+    assert deadlines[:4] == [10, 20, 30, 30]
 
 
 async def test_an_outage_is_logged_once_and_nothing_is_lost(notes):
