@@ -53,9 +53,9 @@ class Trial:
         await self._injector.inject(faults)
         began = time.monotonic()
         async with self.churn.resting():
-            differences = await self._settle(began + RECOVERY_SECONDS)
+            matched, differences = await self._settle(began + RECOVERY_SECONDS)
             self.recoveries.append(took := time.monotonic() - began)
-            if differences or took > RECOVERY_SECONDS:
+            if not matched or took > RECOVERY_SECONDS:
                 self._violated(f"no recovery {took:.0f} s after the last fault: {differences}")
             else:
                 faults = self.truth.seen["faults"]
@@ -93,8 +93,8 @@ class Trial:
             rig.start()
             tasks.start_soon(bus.run)
             tasks.start_soon(self.conduct.run)
-            differences = await self._settle(time.monotonic() + _START_SECONDS)
-            assert not differences, f"the cluster did not come up: {differences}"
+            matched, differences = await self._settle(time.monotonic() + _START_SECONDS)
+            assert matched, f"the cluster did not come up: {differences}"
             self._note("the cluster is up")
             tasks.start_soon(self.churn.run)
             yield
@@ -102,9 +102,14 @@ class Trial:
             tasks.cancel_scope.cancel()
 
     async def _settle(self, deadline):
-        while (found := await self.comparison.differences()) and time.monotonic() < deadline:
+        """Whether all state came to match, and the last differences seen."""
+        last = []
+        while found := await self.comparison.differences():
+            last = found
+            if time.monotonic() > deadline:
+                break
             await anyio.sleep(0.5)
-        return found
+        return not found, last
 
     def _note(self, text):
         self.history.append(f"{timestamp()} {text}")
