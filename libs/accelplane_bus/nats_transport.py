@@ -111,10 +111,9 @@ class _NatsConnection:
                 error_cb=self._on_error,
                 closed_cb=on_closed,
             )
-        stream = getattr(self._client._transport, "_io_writer", None)
-        if stream and stream.get_extra_info("sslcontext"):
-            # The client's upgrade leaves this unset, and asyncio then warns at each lost link.
-            stream.transport.get_protocol()._over_ssl = True
+            if stream := getattr(self._client._transport, "_io_writer", None):
+                # It makes an EOF close the link. If it is unset under TLS, asyncio logs a warning.
+                stream._protocol._over_ssl = True
 
     async def close(self) -> None:
         try:
