@@ -27,18 +27,19 @@ class Injector:
             pause = 0
             for fault in faults:
                 await anyio.sleep(pause)
-                needs, pause = self._needs(fault), fault.pause
-                await eventually(lambda n=needs: not n & self._busy, f"room for {fault}", 180)
-                self._truth.seen["faults that began during another"] += bool(self._busy)
-                self._busy |= needs
-                tasks.start_soon(self._carry_out, fault, needs)
+                pause = fault.pause
+                tasks.start_soon(self._carry_out, fault)
 
     def plug(self, node, family):
         name = self._rig.nodes[node].machine.plug(Fpga() if family == "fpga" else Gpu())
         self._truth.devices[node, family][name] = True
         return name
 
-    async def _carry_out(self, fault, needs):
+    async def _carry_out(self, fault):
+        needs = self._needs(fault)
+        await eventually(lambda: not needs & self._busy, f"room for {fault}", 600, 0.1)
+        self._truth.seen["faults that began during another"] += bool(self._busy)
+        self._busy |= needs
         self._note(f"begin {fault}")
         await getattr(self, f"_{fault.action}")(fault)
         self._note(f"end   {fault}")
