@@ -30,6 +30,7 @@ from accelplane_runtime.metrics import Metrics
 from accelplane_runtime.wakeup import Wakeup
 
 MAX_UNSENT_EVENTS = 1000
+_DROP_REASONS = ("disconnected", "queue_full", "refused", "slow_reader", "too_large", "unreadable")
 _BATCH_SECONDS = 0.01  # events in a burst share one write
 
 
@@ -57,6 +58,8 @@ class Bus:
         self._work = Wakeup()
         self._drops = metrics.counter("bus_dropped_total", "Bus messages lost.", ["reason"])
         if transport is not None:
+            for reason in _DROP_REASONS:  # Prometheus cannot see a series rise from nothing
+                self._drops.add(reason, amount=0)
             metrics.gauge(
                 "bus_connected", "1 while the bus is reachable.", [], lambda: {(): self.connected}
             )

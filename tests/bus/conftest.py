@@ -1,10 +1,15 @@
 from contextlib import asynccontextmanager
+from functools import partial
 
 import anyio
 import pytest
 
 from accelplane_bus import Hub, open_bus
 from accelplane_runtime.metrics import Metrics
+
+
+def counted(counter):
+    return {reason: count for (reason,), count in counter.values.items() if count}
 
 
 @pytest.fixture(params=["in-process", "nats"])
@@ -23,7 +28,7 @@ def running():
             for service in services:
                 metrics = Metrics()
                 bus = open_bus(target, service, metrics, cert_dir)
-                bus.drops = metrics.counter("bus_dropped_total", "").values
+                bus.drops = partial(counted, metrics.counter("bus_dropped_total", ""))
                 tasks.start_soon(bus.run)
                 buses.append(bus)
             yield buses

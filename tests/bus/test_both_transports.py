@@ -68,7 +68,7 @@ async def test_a_slow_listener_loses_the_oldest_events_and_they_are_counted(targ
                 agent.report("debug", "test.tick", number=number)
                 await anext(quick)
             assert (await anext(slow)).details == {"number": 25}
-    assert controller.drops == {("slow_reader",): 25}
+    assert controller.drops() == {"slow_reader": 25}
 
 
 async def test_an_oversized_event_is_dropped_and_odd_text_is_not(target, running):
@@ -79,7 +79,7 @@ async def test_an_oversized_event_is_dropped_and_odd_text_is_not(target, running
             bus.report("debug", "test.odd", node="a b.*.>\r\nPUB x", device="caf\udce9")
             event = await anext(stream)
     assert (event.event, event.node, event.device) == ("test.odd", "a b.*.>\r\nPUB x", "caf?")
-    assert bus.drops == {("too_large",): 1}
+    assert bus.drops() == {"too_large": 1}
 
 
 async def test_a_late_reader_gets_the_state_and_then_each_change(target, running):
@@ -106,7 +106,7 @@ async def test_state_larger_than_one_message_arrives_whole(target, running):
         async with agent.writer(NOTES, "n1") as writer, controller.reader(NOTES) as reader:
             writer.put("large", text)
             await eventually(lambda: held(reader).get("n1", {}).get("large") == text)
-    assert agent.drops == controller.drops == {}
+    assert agent.drops() == controller.drops() == {}
 
 
 async def test_a_silent_owner_reads_as_stale_and_its_next_life_replaces_it(target, running):
@@ -172,7 +172,7 @@ async def test_unknown_fields_are_ignored_and_unreadable_messages_counted(target
             agent._send((subject, msgspec.json.encode(event | {"v": 1, "newer": [1]})))
             heard = await anext(stream)
     assert (heard.event, heard.service, heard.node) == ("a.b", "agent", "n1")  # by its subject
-    assert controller.drops == {("unreadable",): 3}
+    assert controller.drops() == {"unreadable": 3}
 
 
 async def test_a_lost_update_is_noticed_and_made_good(target, running):

@@ -59,7 +59,7 @@ async def test_a_frozen_server_is_noticed_and_blocks_nobody(nats, running, monke
                 await anyio.sleep(0)
             writer.put("a", "1")
             await eventually(lambda: not bus.connected and not reader.newest())
-            assert bus.drops[("queue_full",)] > 0
+            assert bus.drops()["queue_full"] > 0
             nats.process.send_signal(signal.SIGCONT)
             await eventually(lambda: fresh_values(reader) == {"a": "1"})
 
