@@ -171,7 +171,7 @@ class ControlPlane:
             **{f"peer-{name}": value for name, value in tls.items()},
         }
         if self._etcd_is_old():  # or reads of a quiet resource fail: "Too large resource version"
-            flags["experimental-watch-progress-notify-interval"] = "250ms"
+            flags["experimental-watch-progress-notify-interval"] = "1s"
         self._spawn("etcd", flags)
         return {
             "etcd-servers": clients,
