@@ -118,6 +118,15 @@ def test_status_tail_and_explain_follow_a_pod(site, tmp_path):
         assert story <= {record["event"] for record in tail.records()}
 
 
+def test_doctor_needs_no_flags_in_the_agents_pod(site):
+    command = ("exec", "daemonset/accelplane-agent", "--", "accelplane", "doctor", "-o", "json")
+    done = site.cluster.kubectl("-n", NAMESPACE, *command, check=False)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["problems"]) == (0, 0), done.stdout
+    assert {device["family"] for device in report["devices"]} == {"fpga", "gpu", "sgx"}
+    assert [check for check in report["checks"] if GPU in str(check) and check["verdict"] == "ok"]
+
+
 def test_the_api_server_takes_every_sample(site):
     site.cluster.kubectl("create", "--dry-run=server", "-f", DEPLOY / "samples/pods")
     site.cluster.kubectl("create", "--dry-run=server", "-f", DEPLOY / "samples/plugins")

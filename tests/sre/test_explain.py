@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from accelplane_sim.hardware import Dsa, Fpga
+from accelplane_sim.hardware import Dsa, Fpga, Npu
 from tests.sre.tools import FAULT, GPU, NPU, pod
 from tests.support.waiting import wait_for
 
@@ -246,3 +246,38 @@ def test_a_webhook_that_is_not_registered(desk, sim):
         sim.admin.call("PATCH", HOOKS, {"webhooks": hooks})
     wait_for(lambda: desk.run("explain", "-f", file).code == 0, "the hook to count again")
     recreate(desk, wanted)
+
+
+def test_a_scheduling_gate(desk, sim):
+    desk.create(pod("held", {NPU: 1}, schedulingGates=[{"name": "example.com/queue"}]))
+    assert "example.com/queue" in finding(desk, "gated", "pod", "held")["cause"]
+    path = "/api/v1/namespaces/default/pods/held"
+    sim.admin.call("PATCH", path, {"spec": {"schedulingGates": None}})
+    desk.runs("held")
+
+
+def test_a_pod_pinned_to_a_node_without_the_device(desk):
+    desk.create(pod("pinned", {NPU: 1}, nodeName="studio"))
+
+    def causes():
+        (explained,) = desk.json("explain", "pod", "pinned")["pods"]
+        return explained["state"] == "rejected" and {f["code"]: f for f in explained["findings"]}
+
+    found = wait_for(causes, "the kubelet to reject it", interval=0.2)
+    assert set(found) == {"rejected", "node_name"}
+    assert found["node_name"]["remedy"].startswith("remove nodeName")
+    recreate(desk, pod("pinned", {NPU: 1}))
+
+
+def test_a_held_device_that_is_unplugged(desk, sim):
+    machine = sim.machine("laptop")
+    desk.start(pod("orphan", {NPU: 1}))
+    machine.unplug(desk.wait_for_device("--pod=orphan", resource=NPU)["pciAddress"])
+    try:
+        assert "accel0" in finding(desk, "gone", "pod", "orphan", state="running")["cause"]
+        ((reason, message, _),) = wait_for(lambda: desk.events("orphan"), "an Event on the pod")
+        assert (reason, "it has left the node" in message) == ("DeviceUnhealthy", True)
+    finally:
+        machine.plug(Npu())
+    sim.wait_for_amounts("laptop", NPU, 1, 1)
+    recreate(desk, pod("orphan", {NPU: 1}))
