@@ -110,9 +110,10 @@ class Admission:
     async def _finish_deletion(self, pod: Pod) -> None:
         if not pod.has_ended:
             await self._patch_status(pod, pods.stopped_patch(pod))
+        # Also with no grace left, which is how a deletion that failed half way leaves a pod.
+        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod.metadata.uid}}
+        await self._api.send("DELETE", pod.path, options)
         if pod.metadata.deletion_grace_period_seconds:
-            options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod.metadata.uid}}
-            await self._api.send("DELETE", pod.path, options)
             log.info("kubelet.pod_stopped")
 
     async def _start(self, pod: Pod) -> None:
