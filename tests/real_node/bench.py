@@ -111,6 +111,9 @@ class Bench:
         for name in self.machine.devices():
             self.machine.unplug(name)
         wait_for(lambda: not self.cluster.get(PODS)["items"], "the pods to go")
+        self.patch_status(
+            {part: {"sgx.intel.com/epc": None} for part in ("capacity", "allocatable")}
+        )
         self.wait_for_allocatable({})
 
 
