@@ -6,6 +6,7 @@ whose flags are not spelt the argparse way adds `normalise(argv)` to respell the
 """
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -73,13 +74,23 @@ def _usage() -> str:
 
 def _run(name: str, argv: list[str]) -> int:
     command = COMMANDS[name]
-    module = import_module(command.module)
+    module = _import_for_good(command.module) if command.service else import_module(command.module)
     parser = argparse.ArgumentParser(
         prog=f"accelplane {name}", description=command.summary, allow_abbrev=False
     )
     module.add_arguments(parser)
     args = parser.parse_args(getattr(module, "normalise", list)(argv))
     return _serve(command.service, module, args) if command.service else int(module.run(args))
+
+
+def _import_for_good(name: str) -> ModuleType:
+    """What imports make is never garbage, so the collector need not look at it, now or later."""
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _serve(service: str, module: ModuleType, args: argparse.Namespace) -> int:
