@@ -57,6 +57,7 @@ def test_a_pod_is_scheduled_by_its_amounts_placed_and_named_when_its_card_fails(
 
 
 def test_a_pod_that_fits_no_single_card_is_told_so(sim):
+    sim.kubectl("delete", "pod", "prepared", "--ignore-not-found")  # so that the node has 17Gi
     assert card_for(sim, "huge", "17Gi") == "card0"
     path = "/api/v1/namespaces/default/events?fieldSelector=reason=GpuOvercommitted"
     (event,) = wait_for(lambda: sim.get(path)["items"], "the Event")

@@ -179,6 +179,7 @@ async def test_it_registers_again_after_any_loss(node, loss):
             await node.peer.restart()
         else:  # the old kubelet's stream lives on
             node.peer.path.unlink()
+            (node.peer.plugin_dir.parent / "pod-resources/kubelet.sock").unlink()
             node.peer = KubeletPeer(node.tasks, node.peer.plugin_dir.parent)
             await node.peer.start()
         connection = await node.peer.connection(A, after=connection)
