@@ -1,8 +1,15 @@
 """Readers for sysfs, whose files may vanish, fail or hold anything. Standard library only."""
 
+import errno
 import os
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import TypeVar
+
+_Seen = TypeVar("_Seen")
 
 _PAGE = 4096  # the most that a sysfs attribute holds
 _DIGITS = re.compile(r"([0-9]+)")
@@ -14,20 +21,63 @@ class SysfsError(Exception):
     """Sysfs does not hold what the kernel should have put there. The message names the path."""
 
 
+class Trail:
+    """What was read inside `recording`, which costs far less to read again than to interpret."""
+
+    def __init__(self) -> None:
+        self.seen: dict[tuple[Callable[..., object], tuple[object, ...]], object] = {}
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        token = _trail.set(self)
+        try:
+            yield
+        finally:
+            _trail.reset(token)
+
+    def still_holds(self) -> bool:
+        """Whether each file, folder and link is as it was. False if nothing was recorded."""
+        return bool(self.seen) and all(
+            _outcome(look, *args) == before for (look, args), before in self.seen.items()
+        )
+
+
+_trail: ContextVar[Trail | None] = ContextVar("trail", default=None)
+
+
+def _outcome(look: Callable[..., _Seen], *args: object) -> _Seen | int:
+    """What `look` returns, or else its error number."""
+    try:
+        return look(*args)
+    except OSError as error:
+        return error.errno or errno.EIO
+
+
+def _observe(look: Callable[..., _Seen], *args: object) -> _Seen | int:
+    outcome = _outcome(look, *args)
+    if trail := _trail.get():
+        trail.seen.setdefault((look, args), outcome)
+    return outcome
+
+
+def _content(path: str, limit: int) -> bytes:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        content = b""
+        while len(content) < limit and (more := os.read(descriptor, limit - len(content))):
+            content += more
+    finally:
+        os.close(descriptor)
+    return content
+
+
 def read_optional(path: Path, *, limit: int = _PAGE) -> str | None:
     """The file's text without surrounding white space, or None if there is no such file."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        try:
-            content = b""
-            while len(content) < limit and (more := os.read(descriptor, limit - len(content))):
-                content += more
-        finally:
-            os.close(descriptor)
-    except FileNotFoundError:
+    content = _observe(_content, str(path), limit)
+    if content == errno.ENOENT:
         return None
-    except OSError as error:
-        raise SysfsError(f"cannot read {path}: {error.strerror}") from None
+    if isinstance(content, int):
+        raise SysfsError(f"cannot read {path}: {os.strerror(content)}")
     return content.decode(errors="replace").strip()
 
 
@@ -79,10 +129,9 @@ def natural(name: str) -> list[str | int]:
 
 def list_names(directory: Path, pattern: str) -> list[str]:
     """The entries whose whole name matches the regular expression, in natural order."""
-    try:
-        found = os.listdir(directory)
-    except OSError as error:
-        raise SysfsError(f"cannot list {directory}: {error.strerror}") from None
+    found: list[str] | int = _observe(os.listdir, str(directory))
+    if isinstance(found, int):
+        raise SysfsError(f"cannot list {directory}: {os.strerror(found)}")
     return sorted(filter(re.compile(pattern).fullmatch, found), key=natural)
 
 
@@ -104,10 +153,8 @@ def matches(directory: Path, *patterns: str) -> list[Path]:
 
 def link_name(path: Path) -> str | None:
     """The last component of a link's target, or None if `path` is no link."""
-    try:
-        return os.path.basename(os.readlink(path).rstrip("/"))
-    except OSError:
-        return None
+    target: str | int = _observe(os.readlink, str(path))
+    return None if isinstance(target, int) else os.path.basename(target.rstrip("/"))
 
 
 def resolve(path: Path) -> Path:

@@ -4,7 +4,6 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
 from typing import Any, TypeVar
 
 import anyio
@@ -12,6 +11,7 @@ import msgspec
 
 from accelplane_devices.host import Host
 from accelplane_devices.model import Device, Family, FamilySettings, Finding, Scan
+from accelplane_devices.sysfs import Trail
 from accelplane_kubelet.offer import why_unservable
 from accelplane_runtime.errors import describe
 from accelplane_runtime.logs import log
@@ -30,17 +30,28 @@ class Scanner:
         self._family = family
         self._previous = self._screened = Scan()
         self._patience = FIRST_PATIENCE_SECONDS
+        self._trail = Trail()
+        self._settings: FamilySettings | None = None
 
-    async def scan(self, settings: FamilySettings) -> Scan:
-        """Raises ScanFailed.
+    async def scan(self, settings: FamilySettings, *, glance: bool = False) -> Scan:
+        """Raises ScanFailed. A `glance` keeps the last scan if all that it read is unchanged.
 
         A thread that hangs in a read cannot be stopped, only left behind. Each wait is twice the
         last, so that a device that hangs for a year costs some twenty threads.
         """
-        work = partial(self._family.scan, self._host, settings, self._previous)
+        glance, self._settings = glance and settings == self._settings, settings
+        previous, old_trail, self._trail = self._previous, self._trail, Trail()
+
+        def work() -> tuple[Scan, Trail]:
+            if glance and old_trail.still_holds():
+                return previous, old_trail
+            trail = Trail()
+            with trail.recording():
+                return self._family.scan(self._host, settings, previous), trail
+
         with anyio.move_on_after(self._patience):
             try:
-                scan = await in_daemon_thread(work)
+                scan, self._trail = await in_daemon_thread(work)
             except Exception as error:
                 log.debug("scan.traceback", exc_info=True)
                 raise ScanFailed(f"{type(error).__name__}: {describe(error)}") from error

@@ -33,6 +33,7 @@ _SETTLE_SECONDS = 0.01  # a device's events come in a burst
 _SCAN_GAP_SECONDS = 0.05
 _SECOND_LOOK_SECONDS = 0.5  # sysfs files and links may lag behind the event
 _QUIET_ROUNDS = 6  # rescan intervals between scans of a family whose changes all send events
+_TURNS = 12  # while all is calm, one timed scan in so many is a full one and the rest are glances
 _LONGEST_HOLD_SECONDS = 10.0
 _STANDBY_SECONDS = 1.0  # a process that is killed sends no event
 _DIRECTORY_SETTLE_SECONDS = 0.05  # lets the links go first, and a new socket start to listen
@@ -107,10 +108,16 @@ class FamilyWorker:
                 for directory in self._family.watch:
                     path = self._node.host.path(prefix + directory)
                     watches.enter_context(self._node.kubelet.watcher.watch(path, wake))
-                after_event = False
+                after_event, turn = False, 0
                 while prefix == self._prefix():
-                    await self._scan_once()
-                    after_event = await self._pause(after_event)
+                    await self._scan_once(glance=turn > 0)
+                    second_look, after_event = after_event, await self._pause(after_event)
+                    calm = not (after_event or second_look or self._troubled)
+                    turn = (turn + 1) % _TURNS if calm else 0
+
+    @property
+    def _troubled(self) -> bool:
+        return bool(self._failure or not self._scan or self._scan.findings)
 
     def _prefix(self) -> str:
         return getattr(self._configured, "prefix", "")
@@ -118,8 +125,7 @@ class FamilyWorker:
     async def _pause(self, after_event: bool) -> bool:
         """Wait until a scan is due. Returns whether an event called for it."""
         began = time.monotonic()
-        troubled = self._failure or not self._scan or self._scan.findings
-        rounds = 1 if self._family.changes_silently or troubled else _QUIET_ROUNDS
+        rounds = 1 if self._family.changes_silently or self._troubled else _QUIET_ROUNDS
         interval = rounds * self._node.rescan_seconds
         # On the same beat as the other families: waking up costs as much as a small scan.
         longest = min(interval - began % interval, self._damper.due - began)
@@ -129,10 +135,10 @@ class FamilyWorker:
             return True
         return False
 
-    async def _scan_once(self) -> None:
+    async def _scan_once(self, *, glance: bool) -> None:
         settings = self._adviser.adjust(self._configured)
         try:
-            found = await self._scanner.scan(settings)
+            found = await self._scanner.scan(settings, glance=glance)
         except ScanFailed as error:
             self._failure = str(error)
             self._publish()
