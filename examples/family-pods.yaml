@@ -36,7 +36,7 @@ spec:
       command: [sleep, infinity]
       resources:
         limits:
-          sgx.intel.com/enclave: 1
+          sgx.intel.com/epc: 1Mi
 ---
 apiVersion: v1
 kind: Pod
