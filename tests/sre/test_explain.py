@@ -257,16 +257,12 @@ def test_a_scheduling_gate(desk, sim):
 
 
 def test_a_pod_pinned_to_a_node_without_the_device(desk):
-    desk.create(pod("pinned", {NPU: 1}, nodeName="studio"))
-
-    def causes():
-        (explained,) = desk.json("explain", "pod", "pinned")["pods"]
-        return explained["state"] == "rejected" and {f["code"]: f for f in explained["findings"]}
-
-    found = wait_for(causes, "the kubelet to reject it", interval=0.2)
-    assert set(found) == {"rejected", "node_name"}
-    assert found["node_name"]["remedy"].startswith("remove nodeName")
-    recreate(desk, pod("pinned", {NPU: 1}))
+    file = desk.file(pod("pinned", {NPU: 1}, nodeName="studio"))
+    (explained,) = desk.json("explain", "-f", file)["pods"]
+    (found,) = explained["findings"]
+    assert (found["code"], found["node"]) == ("node_name", "laptop")
+    assert found["remedy"].startswith("remove nodeName")
+    desk.start(pod("pinned", {NPU: 1}))
 
 
 def test_a_held_device_that_is_unplugged(desk, sim):
