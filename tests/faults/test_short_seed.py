@@ -10,12 +10,17 @@ from benchmarks.faults.truth import Function
 from tests.support.waiting import eventually
 
 SEED = 197  # its long faults hit NATS, both webhooks, both agents and both kubelets
+MOST_ROUNDS = 4  # in one round, the faults may leave no time for a pod to get a device
 
 
 async def test_the_invariants_hold_and_all_state_recovers(tmp_path):
     trial = Trial(SEED)
     async with trial.running(tmp_path):
-        await trial.suffer(islice(plan(SEED, KINDS, pause=0.5), len(KINDS)))
+        faults = plan(SEED, KINDS, pause=0.5)
+        for _ in range(MOST_ROUNDS):
+            await trial.suffer(islice(faults, len(KINDS)))
+            if trial.violations or all(trial.truth.seen[what] for what in EVIDENCE):
+                break
         trial.require(*EVIDENCE)
         assert not trial.violations
 
