@@ -75,7 +75,6 @@ def test_every_container_is_bounded_and_labelled_and_nothing_repeats(family, dat
 @given(data=st.data())
 def test_our_commands_take_the_arguments_that_they_are_given(family, data):
     wanted = data.draw(specs(family, images=[""]))
-    wanted.pop("resourceManager", None)
     spec = pod(family, **wanted)
     (server,) = spec["containers"]
     assert server["command"] == ["accelplane", "plugin", family]
