@@ -6,9 +6,24 @@ import re
 NAMESPACE = "inteldeviceplugins-system"
 FPGA_DOMAIN = "fpga.intel.com"
 SGX_DOMAIN = "sgx.intel.com"
+FAMILY_NAMES = ("dlb", "dsa", "fpga", "gpu", "iaa", "npu", "qat", "sgx")
 
+DNS_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+OBJECT_NAME = "[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?"
+
+_DNS_LABEL = re.compile(DNS_LABEL)
+_OBJECT_NAME = re.compile(OBJECT_NAME)
 _RESOURCE_TYPE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?")
 _HEX = re.compile(r"[0-9a-f]+")
+
+
+def is_dns_label(text: str) -> bool:
+    """As the name of a namespace must be."""
+    return _DNS_LABEL.fullmatch(text) is not None
+
+
+def is_object_name(text: str) -> bool:
+    return _OBJECT_NAME.fullmatch(text) is not None
 
 
 def is_resource_type(name: str) -> bool:

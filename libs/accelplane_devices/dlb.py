@@ -1,7 +1,5 @@
 """The Dynamic Load Balancer's physical and virtual functions."""
 
-import os
-
 from accelplane_devices import pci, sysfs
 from accelplane_devices.catalog import COPROCESSOR_CLASS, QAT_IDS
 from accelplane_devices.host import Host
@@ -31,14 +29,14 @@ def scan(host: Host, _: DlbSettings, __: Scan) -> Scan:
 
 
 def _device(host: Host, name: str, function: pci.Function) -> Device:
-    if not os.path.isdir(function.path):
+    if not sysfs.is_directory(function.path):
         raise NotOffered(
             "no_sysfs_entry",
             f"there is no {_CLASS}/{name}/device for this node",
             f"load the driver with `modprobe dlb2`, or remove /dev/{name} if it is left over",
         )
     count = function.path / "sriov_numvfs"
-    physical = os.path.lexists(count)
+    physical = sysfs.has_entry(count)
     if physical and (vfs := sysfs.read_number(count)):
         raise pf_with_vfs(vfs)
     nodes = require_nodes(host, f"/dev/{name}")

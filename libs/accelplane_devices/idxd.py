@@ -12,7 +12,7 @@ from accelplane_devices.host import Host
 from accelplane_devices.model import Device, Scan
 from accelplane_devices.settings import share_ids
 from accelplane_devices.strangers import explain_strangers
-from accelplane_devices.survey import NotOffered, Survey, require_nodes
+from accelplane_devices.survey import NotOffered, Survey, no_device_node, require_nodes
 from accelplane_devices.topology import numa_nodes
 
 _MODES = ("dedicated", "shared")
@@ -91,15 +91,10 @@ def _queue(
 def _numbered_link(host: Host, node: str) -> str:
     """The node's `/dev/char/<major>:<minor>`, which is the name that libaccel-config opens."""
     links = host.path("/dev/char")
-    try:
-        status = os.stat(host.path(node))
-    except OSError as error:
-        raise sysfs.SysfsError(f"cannot read {node}: {error.strerror}") from None
-    if stat.S_ISCHR(status.st_mode):
-        numbers = [f"{os.major(status.st_rdev)}:{os.minor(status.st_rdev)}"]
-    else:  # a simulated node has no number
-        numbers = sysfs.names(links, "[0-9]+:[0-9]+")
-    for number in numbers:
+    if (found := sysfs.inode(host.path(node))) is None:
+        raise no_device_node(node)
+    is_real = found.kind == stat.S_IFCHR  # a simulated node has no number
+    for number in [found.number] if is_real else sysfs.names(links, "[0-9]+:[0-9]+"):
         if _link_target(links / number) == node:
             return f"/dev/char/{number}"
     raise NotOffered(
@@ -111,7 +106,4 @@ def _numbered_link(host: Host, node: str) -> str:
 
 def _link_target(link: Path) -> str | None:
     """Where a link in /dev/char leads on the host."""
-    try:
-        return os.path.normpath(os.path.join("/dev/char", os.readlink(link)))
-    except OSError:
-        return None
+    return (way := sysfs.link_target(link)) and os.path.normpath(os.path.join("/dev/char", way))

@@ -139,4 +139,4 @@ class Family(Generic[Settings]):
     """The kernel subsystems whose uevents call for a new scan."""
 
     changes_silently: bool = True
-    """Its sysfs files can change with no event, so it is scanned at every rescan interval."""
+    """Its sysfs files can change with no event, so they are checked at every rescan interval."""

@@ -39,7 +39,7 @@ class Function:
     @classmethod
     def behind(cls, link: Path) -> "Function":
         """The function that a link such as `device` or `physfn` leads to."""
-        path = sysfs.resolve(link)
+        path = sysfs.resolve(link) if sysfs.inode(link) else link
         return cls(path, path.name if _ADDRESS.fullmatch(path.name) else None)
 
     @classmethod
@@ -77,7 +77,7 @@ class Function:
     def physical(self) -> "Function | None":
         """The physical function, if this is a virtual function and the host shows its parent."""
         link = self.path / "physfn"
-        return Function.behind(link) if os.path.exists(link) else None
+        return Function.behind(link) if sysfs.inode(link) else None
 
     def _id(self, file: str) -> str:
         text = sysfs.read(self.path / file)
@@ -112,6 +112,7 @@ def _read_bus(host: Host) -> tuple[dict[str, Listed | None], list[Function]]:
     again only when the bus's entries have changed or some could not be read.
     """
     bus = host.path(BUS)
+    sysfs.note_entries(bus)
     try:
         with os.scandir(bus) as entries:
             inodes = {entry.name: entry.inode() for entry in entries}

@@ -3,9 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from accelplane_api.names import FAMILY_NAMES
 from accelplane_devices.model import Family
-
-FAMILY_NAMES = ("dlb", "dsa", "fpga", "gpu", "iaa", "npu", "qat", "sgx")
 
 
 def load_family(name: str) -> Family[Any]:

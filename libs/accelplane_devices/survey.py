@@ -1,6 +1,6 @@
 """How a scan collects its result, so that one bad device costs a finding and nothing more."""
 
-import os
+import stat
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -8,7 +8,7 @@ from typing import Literal
 from accelplane_devices import pci
 from accelplane_devices.host import Host
 from accelplane_devices.model import Device, Finding, Scan
-from accelplane_devices.sysfs import SysfsError, natural
+from accelplane_devices.sysfs import SysfsError, inode, natural
 
 Level = Literal["info", "warning"]
 
@@ -98,8 +98,7 @@ def require_driver(function: pci.Function, drivers: Collection[str]) -> str:
 
 
 def has_node(host: Host, node: str) -> bool:
-    path = host.path(node)
-    return os.path.exists(path) and not os.path.isdir(path)
+    return (found := inode(host.path(node))) is not None and found.kind != stat.S_IFDIR
 
 
 def require_nodes(host: Host, *nodes: str) -> tuple[str, ...]:

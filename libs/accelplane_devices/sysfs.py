@@ -3,11 +3,13 @@
 import errno
 import os
 import re
-from collections.abc import Callable, Iterator
+import stat
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 _Seen = TypeVar("_Seen")
 
@@ -25,7 +27,7 @@ class Trail:
     """What was read inside `recording`, which costs far less to read again than to interpret."""
 
     def __init__(self) -> None:
-        self.seen: dict[tuple[Callable[..., object], tuple[object, ...]], object] = {}
+        self.seen: dict[tuple[Any, ...], object] = {}
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -35,11 +37,15 @@ class Trail:
         finally:
             _trail.reset(token)
 
-    def still_holds(self) -> bool:
-        """Whether each file, folder and link is as it was. False if nothing was recorded."""
-        return bool(self.seen) and all(
-            _outcome(look, *args) == before for (look, args), before in self.seen.items()
-        )
+
+def outdated(trails: Iterable[Trail]) -> list[Trail]:
+    """Those of which a file, folder or link is no longer as it was, or that recorded nothing."""
+    now = cache(_outcome)
+    return [
+        trail
+        for trail in trails
+        if not trail.seen or any(now(*read) != before for read, before in trail.seen.items())
+    ]
 
 
 _trail: ContextVar[Trail | None] = ContextVar("trail", default=None)
@@ -56,7 +62,7 @@ def _outcome(look: Callable[..., _Seen], *args: object) -> _Seen | int:
 def _observe(look: Callable[..., _Seen], *args: object) -> _Seen | int:
     outcome = _outcome(look, *args)
     if trail := _trail.get():
-        trail.seen.setdefault((look, args), outcome)
+        trail.seen.setdefault((look, *args), outcome)
     return outcome
 
 
@@ -135,6 +141,11 @@ def list_names(directory: Path, pattern: str) -> list[str]:
     return sorted(filter(re.compile(pattern).fullmatch, found), key=natural)
 
 
+def note_entries(directory: Path) -> None:
+    """Puts a directory on the trail, for a caller that reads it by other means."""
+    _observe(os.listdir, str(directory))
+
+
 def names(directory: Path, pattern: str) -> list[str]:
     """As `list_names`, but a directory that cannot be listed is empty."""
     try:
@@ -151,12 +162,48 @@ def matches(directory: Path, *patterns: str) -> list[Path]:
     return found
 
 
-def link_name(path: Path) -> str | None:
-    """The last component of a link's target, or None if `path` is no link."""
+class Inode(NamedTuple):
+    kind: int
+    """Such as `stat.S_IFDIR`."""
+    number: str
+    """A device node's, as `226:0`."""
+
+
+def _inode(path: str) -> Inode:
+    status = os.stat(path)
+    number = f"{os.major(status.st_rdev)}:{os.minor(status.st_rdev)}"
+    return Inode(stat.S_IFMT(status.st_mode), number)
+
+
+def inode(path: Path) -> Inode | None:
+    """What `path` leads to, if anything."""
+    found = _observe(_inode, str(path))
+    return None if isinstance(found, int) else found
+
+
+def is_directory(path: Path) -> bool:
+    return (found := inode(path)) is not None and found.kind == stat.S_IFDIR
+
+
+def has_entry(path: Path) -> bool:
+    """True also of a link that leads nowhere."""
+    return inode(path) is not None or link_target(path) is not None
+
+
+def link_target(path: Path) -> str | None:
+    """None if `path` is no link."""
     target: str | int = _observe(os.readlink, str(path))
-    return None if isinstance(target, int) else os.path.basename(target.rstrip("/"))
+    return None if isinstance(target, int) else target
+
+
+def link_name(path: Path) -> str | None:
+    """The last component of a link's target."""
+    return (target := link_target(path)) and os.path.basename(target.rstrip("/"))
 
 
 def resolve(path: Path) -> Path:
-    """`Path.resolve` that does not raise on a loop of links."""
-    return Path(os.path.realpath(path))
+    """`Path.resolve` that does not raise on a loop of links, or on one that goes meanwhile."""
+    try:
+        return Path(os.path.realpath(path))
+    except OSError:
+        return path

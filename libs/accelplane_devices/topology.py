@@ -1,6 +1,5 @@
 """Which NUMA nodes a device is attached to, for the kubelet's topology manager."""
 
-import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 from accelplane_devices import sysfs
 from accelplane_devices.host import Host
 
+_DEVICE_KINDS = {stat.S_IFCHR: "char", stat.S_IFBLK: "block"}
 _NODE_LIST = re.compile(r"[0-9]{1,5}(,[0-9]{1,5})*")
 
 
@@ -28,14 +28,10 @@ def numa_nodes(host: Host, nodes: Iterable[str], own: Path | None = None) -> tup
 
 
 def _sysfs_directory(host: Host, node: str) -> Path | None:
-    try:
-        status = os.stat(host.path(node))
-    except OSError:
+    found = sysfs.inode(host.path(node))
+    if found is None or found.kind not in _DEVICE_KINDS:
         return None
-    kind = {stat.S_IFCHR: "char", stat.S_IFBLK: "block"}.get(stat.S_IFMT(status.st_mode))
-    if kind is None:
-        return None
-    return host.path(f"/sys/dev/{kind}/{os.major(status.st_rdev)}:{os.minor(status.st_rdev)}")
+    return host.path(f"/sys/dev/{_DEVICE_KINDS[found.kind]}/{found.number}")
 
 
 def _union(host: Host, devices: Path, starts: list[Path]) -> tuple[int, ...] | None:
@@ -43,7 +39,7 @@ def _union(host: Host, devices: Path, starts: list[Path]) -> tuple[int, ...] | N
     pending, seen = list(starts), set()
     while pending:
         directory = sysfs.resolve(pending.pop())
-        if directory in seen or not os.path.isdir(directory):
+        if directory in seen or not sysfs.is_directory(directory):
             continue
         seen.add(directory)
         pending += _members(host, devices, directory)

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from contextlib import ExitStack, contextmanager
+import sys
+from contextlib import ExitStack
 
 import msgspec
 import pytest
@@ -13,55 +14,18 @@ from accelplane_api.names import is_resource_type
 from accelplane_devices import FAMILY_NAMES, Host, Scan, load_family
 from accelplane_runtime.documents import parse_document
 from accelplane_runtime.errors import UserError
-from accelplane_sim.hardware import Dlb, Dsa, Fpga, Gpu, Iaa, Npu, Qat, Sgx
-from tests.devices.scanning import codes, function, scan
+from accelplane_sim.hardware import Dlb, Npu
+from tests.devices.scanning import CASES, codes, damaged, every_case, function, scan, tree
 
-CASES = {
-    "dlb": ("dlb", Dlb(), {}),
-    "dsa": ("dsa", Dsa(), {}),
-    "dsa-vfio": ("dsa", Dsa(driver="vfio-pci"), {"driver": "vfio-pci"}),
-    "fpga-af": ("fpga", Fpga(), {}),
-    "fpga-region": ("fpga", Fpga(layout="opae", ports=2, vfs=1), {"mode": "region"}),
-    "gpu": ("gpu", Gpu(), {"enable_monitoring": True, "monitoring_mode": "split"}),
-    "iaa": ("iaa", Iaa(), {}),
-    "npu": ("npu", Npu(), {}),
-    "qat": ("qat", Qat(vfs=1), {}),
-    "qat-uio": ("qat", Qat(vfs=1, vf_driver="igb_uio"), {"dpdk_driver": "igb_uio"}),
-    "sgx": ("sgx", Sgx(), {}),
-}
-every_case = pytest.mark.parametrize(("name", "spec", "options"), CASES.values(), ids=CASES)
 PCI_CASES = {key: case for key, case in CASES.items() if key != "sgx"}
 pci_cases = pytest.mark.parametrize(("name", "spec", "options"), PCI_CASES.values(), ids=PCI_CASES)
 
+FILE_CALLS = {os.open, os.read, os.stat, os.readlink, os.listdir, os.scandir}
 GARBAGE = st.one_of(
     st.sampled_from(["missing", "directory", "loop", "pipe", "dangling"]),
     st.sampled_from([b"", b"-1", b"0", b"9" * 5000, b"\xff\0", "²".encode(), b"../..", b"0x"]),
     st.binary(max_size=40),
 )
-
-
-@contextmanager
-def damaged(path, damage, aside):
-    path.rename(aside)
-    if isinstance(damage, bytes):
-        path.write_bytes(damage)
-    elif damage == "directory":
-        path.mkdir()
-    elif damage == "pipe":
-        os.mkfifo(path)
-    elif damage != "missing":
-        path.symlink_to(path.name if damage == "loop" else "../no such thing")
-    yield
-    if damage == "directory":
-        path.rmdir()
-    path.unlink(missing_ok=True)
-    aside.rename(path)
-
-
-def tree(root):
-    return {
-        os.path.join(parent, name) for parent, dirs, files in os.walk(root) for name in dirs + files
-    }
 
 
 @every_case
@@ -122,6 +86,35 @@ def test_a_device_that_comes_and_goes_is_seen_each_time(machine, name, spec, opt
         machine.heal(plugged)
         assert look() == healthy
         machine.unplug(plugged)
+
+
+@every_case
+def test_a_device_may_leave_between_any_two_reads_of_a_scan(machine, name, spec, options):
+    def scan_and_unplug_before(read):
+        """Returns whether the scan made that many reads."""
+        device, reads = machine.plug(spec), 0
+
+        def on_call(_frame, event, called):
+            nonlocal reads
+            if event == "c_call" and called in FILE_CALLS:
+                reads += 1
+                if reads == read:
+                    machine.unplug(device)
+
+        sys.setprofile(on_call)
+        try:
+            scan(machine, name, **options)
+        finally:
+            sys.setprofile(None)
+        if reads < read:
+            machine.unplug(device)
+        return reads >= read
+
+    read = 1
+    while scan_and_unplug_before(read):
+        read += 1
+    assert read > 3
+    assert scan(machine, name, **options) == Scan()
 
 
 @pci_cases

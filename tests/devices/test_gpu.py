@@ -63,6 +63,17 @@ def test_a_container_with_both_drivers_learns_all_its_nodes(machine):
     }
 
 
+def test_a_directory_left_in_place_of_a_link_is_not_mounted(machine):
+    address = machine.plug(Gpu())
+    (machine.root / CARD_LINK[1:]).unlink()
+    (machine.root / CARD_LINK[1:]).mkdir()
+    assert scan(machine, "gpu").devices[0].mounts == (Mount(RENDER_LINK),)
+    machine.unplug(address)
+    (machine.root / CARD_LINK[1:]).mkdir()
+    machine.plug(Gpu())
+    assert scan(machine, "gpu").devices[0].mounts == (Mount(CARD_LINK), Mount(RENDER_LINK))
+
+
 def test_by_path_mounts_follow_the_setting_and_the_host(machine):
     def mounts(**settings):
         return [mount.path for mount in allocate(machine, "gpu", "card0-0", **settings).mounts]

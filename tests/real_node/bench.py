@@ -107,10 +107,14 @@ class Bench:
     def clear(self):
         """Back to a node with no pod and no device."""
         self.start_kubelet()
-        self.cluster.request("DELETE", PODS)
+        for pod in self.cluster.get(PODS)["items"]:
+            # The kubelet may still start a pending pod that is deleted without waiting for it.
+            grace = int(pod["status"]["phase"] == "Pending")
+            name = pod["metadata"]["name"]
+            self.cluster.request("DELETE", f"{PODS}/{name}?gracePeriodSeconds={grace}")
+        wait_for(lambda: not self.cluster.get(PODS)["items"], "the pods to go")
         for name in self.machine.devices():
             self.machine.unplug(name)
-        wait_for(lambda: not self.cluster.get(PODS)["items"], "the pods to go")
         self.patch_status(
             {part: {"sgx.intel.com/epc": None} for part in ("capacity", "allocatable")}
         )

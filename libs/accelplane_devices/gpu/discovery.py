@@ -61,7 +61,7 @@ def _still_there(host: Host, device: Device) -> bool:
 
 def _is_intel(function: pci.Function) -> bool:
     """A card with no vendor, such as the firmware's framebuffer, is not on the PCI bus."""
-    if function.address is None and not os.path.lexists(function.path / "vendor"):
+    if function.address is None and not sysfs.has_entry(function.path / "vendor"):
         return False
     return function.vendor() == pci.INTEL
 
@@ -111,7 +111,7 @@ def _check_lists(settings: GpuSettings, model: str) -> None:
 def _by_path(host: Host, settings: GpuSettings, card: Path, nodes: list[str]) -> list[str]:
     directory = host.path(_BY_PATH)
     if settings.bypath != "single":
-        return [_BY_PATH] if settings.bypath == "all" and os.path.isdir(directory) else []
+        return [_BY_PATH] if settings.bypath == "all" and sysfs.is_directory(directory) else []
     function = pci.Function.above(card) or pci.Function.behind(card / "device")
     own = {os.path.basename(node) for node in nodes}
     return [
@@ -119,7 +119,9 @@ def _by_path(host: Host, settings: GpuSettings, card: Path, nodes: list[str]) ->
         for name in sysfs.names(directory, "pci-.*")
         if name.startswith(f"pci-{function.address}")
         # A stale link leads nowhere, or to the GPU that has since taken its number.
-        and (sysfs.link_name(directory / name) in own or not os.path.islink(directory / name))
+        and sysfs.link_name(directory / name) in (*own, None)
+        # A runtime makes a directory in place of a link that went while its container started.
+        and not sysfs.is_directory(directory / name)
     ]
 
 

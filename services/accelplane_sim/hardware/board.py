@@ -66,6 +66,8 @@ class Board:
         """A relative link inside a directory that the device owns."""
         link = self._root / path
         link.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):  # a runtime makes a directory where a mount's source is missing
+            link.rmdir()
         link.unlink(missing_ok=True)
         parent = PurePosixPath("/", target).parent  # the kernel's links always end in a name
         way = os.path.relpath(parent, PurePosixPath("/", path).parent)
