@@ -5,13 +5,15 @@ import random
 import shlex
 import time
 from collections import defaultdict
-from contextlib import ExitStack, contextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from urllib.request import urlopen
 
 import anyio
 
 from accelplane_api import manifests
+from accelplane_bus import open_bus
+from accelplane_bus.topics import INVENTORY
 from accelplane_devices import FAMILY_NAMES
 from accelplane_sim.hardware import Dlb, Dsa, Fpga, Gpu, Iaa, Machine, Npu, Qat, Sgx
 from benchmarks.measure import (
@@ -33,7 +35,7 @@ from tests.support.waiting import eventually
 
 GPU, NPU = "gpu.intel.com/i915", "npu.intel.com/accel"
 GPUS, SHARES = 8, 300
-PARTS = ("start", "restart", "plug", "allocate", "footprint")
+PARTS = ("start", "restart", "plug", "allocate", "footprint", "idle")
 
 
 def add_arguments(parser):
@@ -48,7 +50,7 @@ def add_arguments(parser):
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--runs", type=int, default=11)
     parser.add_argument("--cpu-limits", default="100,500", help="millicores (default: %(default)s)")
-    parser.add_argument("--idle-seconds", type=int, default=60)
+    parser.add_argument("--idle-seconds", type=int, default=300, help="300 holds a full rescan")
 
 
 def needs_sandbox(_):
@@ -166,35 +168,64 @@ class Bench:
         self.table.row("Allocate round trip, median, ms", medians)
         self.table.row("Allocate round trip, p99, ms", tails)
 
-    async def footprint(self):
-        """Other programs ignore the variables that give ours a bus and a health port."""
-        with NatsServer() as nats:
+    @contextmanager
+    def surroundings(self, name):
+        """Yields a cluster, a bus and the variables for both, which other programs ignore."""
+        with NatsServer() as nats, running_cluster(self.folder / name) as cluster:
+            node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "bench"}}
+            cluster.apply(*manifests.accounts(), node)
             connected = {"ACCELPLANE_BUS": nats.url, "ACCELPLANE_HEALTH_LISTEN": "127.0.0.1:0"}
-            await self.memory("no bus or health port", {})
-            await self.memory("with bus and metrics", connected)
-            with running_cluster(self.folder / "cluster") as cluster:
-                node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "bench"}}
-                cluster.apply(*manifests.accounts(), node)
-                env = connected | as_in_a_pod(cluster, "accelplane-agent") | {"NODE_NAME": "bench"}
-                await self.memory("with those and an API token", env, cluster)
+            in_a_pod = as_in_a_pod(cluster, "accelplane-agent") | {"NODE_NAME": "bench"}
+            yield cluster, connected, in_a_pod
 
-    async def memory(self, setting, env, idle_in=None):
-        rss, cpu, calls = {}, {}, {}
+    @asynccontextmanager
+    async def warmed_up(self, who, env):
+        with self.serving(who, FAMILY_NAMES, env=env) as processes:
+            await eventually(self.all_families_listed, "all eight families")
+            await self.use(self.folder / "0.log")
+            yield [process.pid for process in processes]
+
+    async def footprint(self):
+        with self.surroundings("footprint") as (_, connected, in_a_pod):
+            for setting, env in {
+                "no bus or health port": {},
+                "with bus and metrics": connected,
+                "with those and an API token": connected | in_a_pod,
+            }.items():
+                rss = defaultdict(list)
+                for who in (self.contenders[0], *self.args.against) * 3:
+                    async with self.warmed_up(who, env) as pids:
+                        rss[who.label].append(sum(map(rss_mib, pids)))
+                self.table.row(f"RSS for all eight families, {setting}, MiB", rss)
+
+    async def idle(self):
+        """Two readers ask for the inventory, as two controllers do."""
+        with self.surroundings("idle") as (cluster, connected, in_a_pod):
+            async with AsyncExitStack() as stack, background() as tasks:
+                for _ in range(2):
+                    bus = open_bus(connected["ACCELPLANE_BUS"], "controller")
+                    await stack.enter_async_context(bus.reader(INVENTORY))
+                    tasks.start_soon(bus.run)
+                    await anyio.sleep(INVENTORY.ask_every / 2)
+                await self.idle_rows("no device held", cluster, connected | in_a_pod)
+                for number in range(GPUS):
+                    held = {"resource_name": GPU, "device_ids": [f"card{number}-0"]}
+                    containers = [{"name": "main", "devices": [held]}]
+                    self.kubelet.holders.pod_resources.add(
+                        name=f"pod-{number}", namespace="default", containers=containers
+                    )
+                await self.idle_rows("every GPU held", cluster, connected | in_a_pod)
+
+    async def idle_rows(self, setting, cluster, env):
+        cpu, calls, seconds = {}, {}, self.args.idle_seconds
         for who in (self.contenders[0], *self.args.against):
-            with self.serving(who, FAMILY_NAMES, env=env) as processes:
-                await eventually(self.all_families_listed, "all eight families")
-                await self.use(self.folder / "0.log")
-                if idle_in:
-                    before = sum(cpu_seconds(p.pid) for p in processes), agent_calls(idle_in)
-                    await anyio.sleep(self.args.idle_seconds)
-                    used = sum(cpu_seconds(p.pid) for p in processes) - before[0]
-                    cpu[who.label] = [100 * used / self.args.idle_seconds]
-                    calls[who.label] = [agent_calls(idle_in) - before[1]]
-                rss[who.label] = [sum(rss_mib(p.pid) for p in processes)]
-        self.table.row(f"RSS for all eight families, {setting}, MiB", rss)
-        if idle_in:
-            self.table.row("Idle CPU, % of a core", cpu)
-            self.table.row(f"API requests in {self.args.idle_seconds} idle seconds", calls)
+            async with self.warmed_up(who, env) as pids:
+                before = sum(map(cpu_seconds, pids)), agent_calls(cluster)
+                await anyio.sleep(seconds)
+                cpu[who.label] = [100 * (sum(map(cpu_seconds, pids)) - before[0]) / seconds]
+                calls[who.label] = [agent_calls(cluster) - before[1]]
+        self.table.row(f"Idle CPU, {setting}, % of a core", cpu)
+        self.table.row(f"API requests in {seconds} idle seconds, {setting}", calls)
 
     def all_families_listed(self):
         listed = {

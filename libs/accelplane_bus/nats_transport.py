@@ -5,7 +5,7 @@ makes a new connection instead, and says everything again.
 """
 
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _CONNECT_SECONDS = 5
 _PING_SECONDS = 3  # a silent server is given up on at the third unanswered ping
+_FLUSH_SECONDS = 0.5
 _INBOX_BYTES = 48 * 1024 * 1024  # per subscription: the largest update, in base64
 _INBOX_MESSAGES = 20_000
 
@@ -68,36 +69,36 @@ class NatsTransport:
 
 
 @cache
-def _client_class() -> "type[Client]":
+def _client_class() -> "Callable[[anyio.Event, anyio.Event], Client]":
     with hidden("aiohttp"):  # only for WebSocket URLs, at a cost of 10 MiB
         from nats.aio.client import Client
 
     class QuietClient(Client):
+        def __init__(self, closing: anyio.Event, closed: anyio.Event) -> None:
+            super().__init__()
+            self._closing, self._closed = closing, closed
+
         async def _close(self, status: int, do_cbs: bool = True) -> None:
             """Its own tasks call this on a broken link, and the last flush would crash them."""
-            try:
+            self._closing.set()
+            with suppress(OSError):
                 await super()._close(status, do_cbs)
-            except OSError:
-                if self._closed_cb:
-                    await self._closed_cb()
+            self._closed.set()
 
     return QuietClient
 
 
 class _NatsConnection:
     def __init__(self, receive: Receive, dropped: Dropped) -> None:
-        self._client = _client_class()()
+        self._closing, self._closed = anyio.Event(), anyio.Event()
+        self._client = _client_class()(self._closing, self._closed)
         self._subscriptions: dict[str, Subscription] = {}
         self._receive = receive
         self._dropped = dropped
-        self._closed = anyio.Event()
         self._last_error: Exception | None = None
         self._refusals: set[str] = set()
 
     async def open(self, url: str, name: str, tls: ssl.SSLContext | None) -> None:
-        async def on_closed() -> None:
-            self._closed.set()
-
         with self._failures(), anyio.fail_after(_CONNECT_SECONDS):
             await self._client.connect(
                 url,
@@ -109,7 +110,6 @@ class _NatsConnection:
                 ping_interval=_PING_SECONDS,
                 max_outstanding_pings=2,
                 error_cb=self._on_error,
-                closed_cb=on_closed,
             )
             if stream := getattr(self._client._transport, "_io_writer", None):
                 # It makes an EOF close the link. If it is unset under TLS, asyncio logs a warning.
@@ -153,9 +153,9 @@ class _NatsConnection:
             await self._client.publish(subject, payload)
 
     async def lost(self) -> str:
-        while not self._client.is_closed:  # it calls back only if it could flush what it held
-            with anyio.move_on_after(_PING_SECONDS):
-                await self._closed.wait()
+        await self._closing.wait()
+        with anyio.move_on_after(_FLUSH_SECONDS):  # a frozen server never lets it finish
+            await self._closed.wait()
         error = self._client.last_error or self._last_error
         return describe(error) if error else "the server closed the connection"
 

@@ -8,6 +8,7 @@ from anyio.abc import TaskGroup
 
 from accelplane_agent.inventory import add_gauges
 from accelplane_agent.ledger import Ledger
+from accelplane_agent.lookout import Lookout
 from accelplane_agent.node import Node
 from accelplane_agent.options import default_kubelet, default_node_name
 from accelplane_agent.plan import Plan, Selection
@@ -38,6 +39,7 @@ async def run_agent(
         async with anyio.create_task_group() as tasks, bus.writer(INVENTORY, node.name) as writer:
             await tasks.start(node.kubelet.watcher.run)
             await tasks.start(node.uevents.run)
+            tasks.start_soon(node.lookout.run)
             tasks.start_soon(node.ledger.run)
             families = _Families(node, tasks, writer)
             monitor.ready_when(families.waiting_for)
@@ -87,6 +89,7 @@ def _node(args: argparse.Namespace, bus: Bus, monitor: Monitor, *, dedicated: bo
             args.kubelet_dir, args.cdi_dir, Watcher(), bus, monitor.metrics, ledger.expect
         ),
         uevents=Uevents(),
+        lookout=Lookout(args.rescan_interval),
         bus=bus,
         metrics=monitor.metrics,
         rescan_seconds=args.rescan_interval,

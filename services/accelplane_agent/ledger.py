@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import anyio
 
+from accelplane_agent.lookout import until_beat
 from accelplane_api.objects import Key
 from accelplane_bus import Bus
 from accelplane_kubelet.pod_resources import Holders, NoPodResources, PodResources
@@ -97,15 +98,16 @@ class Ledger:
         await self._wanted.wait()
         while True:
             await self.read()
-            with anyio.move_on_after(self._pause()):
+            with anyio.move_on_after(self._pause()) as pause:
                 await self._wanted.wait()
-            await anyio.sleep(_SETTLE_SECONDS)
+                pause.deadline = math.inf
+                await anyio.sleep(_SETTLE_SECONDS)
 
     def _pause(self) -> float:
         if self._pending:
-            return min(_SECOND_LOOK_SECONDS, self._interval)
+            return min(_SECOND_LOOK_SECONDS, self._interval + _SETTLE_SECONDS)
         if self.entries or self._unlisted or not self.complete:
-            return self._interval
+            return until_beat(self._interval)
         return math.inf
 
     async def read(self) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from accelplane_agent.ledger import Ledger
+from accelplane_agent.lookout import Lookout
 from accelplane_agent.uevents import Uevents
 from accelplane_bus import Bus
 from accelplane_devices import Host
@@ -19,6 +20,7 @@ class Node:
     host: Host
     kubelet: Kubelet
     uevents: Uevents
+    lookout: Lookout
     bus: Bus
     metrics: Metrics
     rescan_seconds: float

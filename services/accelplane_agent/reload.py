@@ -9,6 +9,7 @@ import anyio.to_thread
 from anyio.abc import TaskStatus
 
 from accelplane_agent.config import plan_from
+from accelplane_agent.lookout import until_beat
 from accelplane_agent.node import Node
 from accelplane_agent.plan import Plan, Selection
 from accelplane_runtime.documents import read_bytes
@@ -63,7 +64,7 @@ async def _next_version(
 ) -> bytes | str:
     """Waits until the file differs from `seen` and is no longer being written."""
     while True:
-        with anyio.move_on_after(rescan_seconds):
+        with anyio.move_on_after(until_beat(rescan_seconds)):
             await changed.wait()
         now = _read(path)
         while now != seen:

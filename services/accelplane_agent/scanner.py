@@ -26,36 +26,32 @@ class ScanFailed(Exception):
 
 class Scanner:
     def __init__(self, host: Host, family: Family[Any]) -> None:
+        self.trail = Trail()
+        """What the last good scan read."""
         self._host = host
         self._family = family
         self._previous = self._screened = Scan()
         self._patience = FIRST_PATIENCE_SECONDS
-        self._trail = Trail()
-        self._settings: FamilySettings | None = None
 
-    async def scan(self, settings: FamilySettings, *, glance: bool = False) -> Scan:
-        """Raises ScanFailed. A `glance` keeps the last scan if all that it read is unchanged.
+    async def scan(self, settings: FamilySettings) -> Scan:
+        """Raises ScanFailed.
 
         A thread that hangs in a read cannot be stopped, only left behind. Each wait is twice the
         last, so that a device that hangs for a year costs some twenty threads.
         """
-        glance, self._settings = glance and settings == self._settings, settings
-        previous, old_trail, self._trail = self._previous, self._trail, Trail()
+        previous, trail = self._previous, Trail()
 
-        def work() -> tuple[Scan, Trail]:
-            if glance and old_trail.still_holds():
-                return previous, old_trail
-            trail = Trail()
+        def work() -> Scan:
             with trail.recording():
-                return self._family.scan(self._host, settings, previous), trail
+                return self._family.scan(self._host, settings, previous)
 
         with anyio.move_on_after(self._patience):
             try:
-                scan, self._trail = await in_daemon_thread(work)
+                scan = await in_daemon_thread(work)
             except Exception as error:
                 log.debug("scan.traceback", exc_info=True)
                 raise ScanFailed(f"{type(error).__name__}: {describe(error)}") from error
-            self._patience = FIRST_PATIENCE_SECONDS
+            self._patience, self.trail = FIRST_PATIENCE_SECONDS, trail
             if scan != self._previous:
                 self._previous, self._screened = scan, _screen(scan)
             return self._screened

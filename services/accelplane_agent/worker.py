@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from typing import Any
 
 import anyio
@@ -15,6 +15,7 @@ from accelplane_agent.holdings import Holdings
 from accelplane_agent.inventory import Status, inventory_of
 from accelplane_agent.labeller import FeatureFiles, Labeller
 from accelplane_agent.ledger import Change
+from accelplane_agent.lookout import until_beat
 from accelplane_agent.node import Node
 from accelplane_agent.pools import Pooling
 from accelplane_agent.reporter import Reporter
@@ -32,8 +33,8 @@ from accelplane_runtime.wakeup import Wakeup
 _SETTLE_SECONDS = 0.01  # a device's events come in a burst
 _SCAN_GAP_SECONDS = 0.05
 _SECOND_LOOK_SECONDS = 0.5  # sysfs files and links may lag behind the event
-_QUIET_ROUNDS = 6  # rescan intervals between scans of a family whose changes all send events
-_TURNS = 12  # while all is calm, one timed scan in so many is a full one and the rest are glances
+_QUIET_BEATS = 6  # between checks of a family whose changes all send events
+_BEATS_PER_SCAN = 60  # while no check finds a change
 _LONGEST_HOLD_SECONDS = 10.0
 _STANDBY_SECONDS = 1.0  # a process that is killed sends no event
 _DIRECTORY_SETTLE_SECONDS = 0.05  # lets the links go first, and a new socket start to listen
@@ -108,16 +109,10 @@ class FamilyWorker:
                 for directory in self._family.watch:
                     path = self._node.host.path(prefix + directory)
                     watches.enter_context(self._node.kubelet.watcher.watch(path, wake))
-                after_event, turn = False, 0
+                after_event = False
                 while prefix == self._prefix():
-                    await self._scan_once(glance=turn > 0)
-                    second_look, after_event = after_event, await self._pause(after_event)
-                    calm = not (after_event or second_look or self._troubled)
-                    turn = (turn + 1) % _TURNS if calm else 0
-
-    @property
-    def _troubled(self) -> bool:
-        return bool(self._failure or not self._scan or self._scan.findings)
+                    await self._scan_once()
+                    after_event = await self._pause(after_event)
 
     def _prefix(self) -> str:
         return getattr(self._configured, "prefix", "")
@@ -125,20 +120,27 @@ class FamilyWorker:
     async def _pause(self, after_event: bool) -> bool:
         """Wait until a scan is due. Returns whether an event called for it."""
         began = time.monotonic()
-        rounds = 1 if self._family.changes_silently or self._troubled else _QUIET_ROUNDS
-        interval = rounds * self._node.rescan_seconds
-        # On the same beat as the other families: waking up costs as much as a small scan.
-        longest = min(interval - began % interval, self._damper.due - began)
-        with anyio.move_on_after(min(longest, _SECOND_LOOK_SECONDS) if after_event else longest):
+        beats = 1 if self._failure else _BEATS_PER_SCAN
+        longest = min(until_beat(beats * self._node.rescan_seconds), self._damper.due - began)
+        if after_event:
+            longest = min(longest, _SECOND_LOOK_SECONDS)
+        with anyio.move_on_after(longest) as pause, self._looked_after(pause.cancel):
             await self._scan_wanted.wait()
             await anyio.sleep(max(_SETTLE_SECONDS, began + _SCAN_GAP_SECONDS - time.monotonic()))
             return True
         return False
 
-    async def _scan_once(self, *, glance: bool) -> None:
+    def _looked_after(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
+        if self._failure:  # a read that hangs must not hold up the other families' checks
+            return nullcontext()
+        troubled = not self._scan or any(each.level == "warning" for each in self._scan.findings)
+        every = 1 if self._family.changes_silently or troubled else _QUIET_BEATS
+        return self._node.lookout.watching(self._scanner.trail, every, changed)
+
+    async def _scan_once(self) -> None:
         settings = self._adviser.adjust(self._configured)
         try:
-            found = await self._scanner.scan(settings, glance=glance)
+            found = await self._scanner.scan(settings)
         except ScanFailed as error:
             self._failure = str(error)
             self._publish()

@@ -5,14 +5,14 @@ import threading
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from accelplane_agent import agent, scanner, service
+from accelplane_agent import agent, lookout, scanner, service, worker
 from accelplane_agent.damping import WINDOW_SECONDS, Damper
 from accelplane_bus import Hub, open_bus
 from accelplane_bus.topics import INVENTORY
-from accelplane_devices import Device, Scan, load_family
+from accelplane_devices import Device, Scan, load_family, sysfs
 from accelplane_runtime.metrics import Metrics
 from accelplane_runtime.monitor import Monitor
-from accelplane_sim.hardware import Gpu, Npu
+from accelplane_sim.hardware import Gpu, Npu, Qat
 from tests.agent.names import I915, NPU
 from tests.kubelet.peer import background
 from tests.support.waiting import eventually
@@ -44,6 +44,7 @@ async def running(rig, monkeypatch, npu_scan):
 
 async def test_a_scan_that_raises_or_hangs_stops_nothing_else(rig, monkeypatch):
     monkeypatch.setattr(scanner, "FIRST_PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(worker, "_BEATS_PER_SCAN", 1)
     trouble, released = None, threading.Event()
 
     def scan(*arguments):
@@ -68,6 +69,29 @@ async def test_a_scan_that_raises_or_hangs_stops_nothing_else(rig, monkeypatch):
         rig.machine.plug(Npu())  # while the hung thread is still there
         await rig.kubelet.shows(NPU, ["accel0-0", "accel1-0"])
         released.set()
+
+
+async def test_a_file_that_hangs_hides_no_silent_fault_of_another_family(rig, monkeypatch):
+    monkeypatch.setattr(lookout, "FIRST_PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(worker, "_BEATS_PER_SCAN", 10**9)
+    hanging, released, content = threading.Event(), threading.Event(), sysfs._content
+    npu, qat = rig.machine.plug(Npu()), rig.machine.plug(Qat(vfs=1))
+
+    def read(path, limit):
+        if hanging.is_set() and path.endswith(f"{npu}/numa_node"):
+            released.wait()
+        return content(path, limit)
+
+    monkeypatch.setattr(sysfs, "_content", read)
+    async with running(rig, monkeypatch, load_family("npu").scan) as inventory:
+        [function] = (await inventory("qat", "serving")).devices
+        await inventory("npu", "serving")
+        hanging.set()
+        assert "hangs" in (await inventory("npu", "failing")).reason
+        rig.machine.fail(qat)
+        await rig.kubelet.shows(function.resource, {function.name: "Unhealthy"})
+        released.set()
+        await inventory("npu", "serving")
 
 
 async def test_the_inventory_on_the_bus_has_devices_and_findings(rig, monkeypatch):

@@ -85,7 +85,8 @@ class KubeletPeer(Server):
         self.refuse = set()
         self.ignore = set()
         """Resources whose registration is granted, with no stream to follow."""
-        lister = [protocol.LIST_POD_RESOURCES.route(self._list_no_pods)]
+        self.holders = protocol.LIST_POD_RESOURCES.reply()
+        lister = [protocol.LIST_POD_RESOURCES.route(self._list_holders)]
         self._pod_resources = Server(tasks, directory / protocol.POD_RESOURCES_SOCKET, lister)
 
     async def start(self):
@@ -96,8 +97,8 @@ class KubeletPeer(Server):
         await super().stop()
         await self._pod_resources.stop()
 
-    async def _list_no_pods(self, _):
-        return protocol.LIST_POD_RESOURCES.reply()
+    async def _list_holders(self, _):
+        return self.holders
 
     async def restart(self):
         await self.stop()

@@ -15,6 +15,7 @@ from accelplane_devices.gpu.settings import GpuSettings
 from accelplane_devices.model import Scan
 from accelplane_kubelet.rpc import CALL_ERRORS, UnixChannel, explain
 from accelplane_runtime.backoff import Backoff
+from accelplane_runtime.wakeup import Wakeup
 
 # In rescan intervals. xpumd opens each stream with all it knows, so a silent stream is reopened to
 # learn whether anybody is there.
@@ -32,21 +33,35 @@ class Xpumd:
         self._contact = Contact(node.bus, "xpumd", f"check that xpumd runs and serves {endpoint}")
         self._faults: dict[str, str] = {}
         self._expires = math.inf
+        self._lost = Wakeup()
         self._retry = Backoff(0.05, min(self._interval, _LONGEST_RETRY_SECONDS))
 
     def amend(self, settings: GpuSettings, scan: Scan) -> Scan:
-        if self._faults and anyio.current_time() > self._expires:
-            self._bus.report(
-                "warning",
-                "gpu.health_expired",
-                source="xpumd",
-                pci_addresses=sorted(self._faults),
-                reason="xpumd has gone silent, so the faults that it last reported no longer count",
-            )
-            self._faults = {}
         return with_faults(scan, self._faults.get)
 
     async def run(self) -> None:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._expire_faults)
+            await self._keep_watching()
+
+    async def _expire_faults(self) -> None:
+        while True:
+            await self._lost.wait()
+            if self._expires < math.inf:
+                await anyio.sleep_until(self._expires)
+            if self._faults and anyio.current_time() >= self._expires:
+                self._bus.report(
+                    "warning",
+                    "gpu.health_expired",
+                    source="xpumd",
+                    pci_addresses=sorted(self._faults),
+                    reason="xpumd has gone silent, so the faults that it last reported no longer "
+                    "count",
+                )
+                self._faults = {}
+                self._rescan()
+
+    async def _keep_watching(self) -> None:
         while True:
             try:
                 await self._watch()
@@ -54,6 +69,7 @@ class Xpumd:
                 self._contact.failed(explain(error))
             expires = anyio.current_time() + _EXPIRE_AFTER * self._interval
             self._expires = min(self._expires, expires)
+            self._lost.set()
             await anyio.sleep(self._retry.next())
 
     async def _watch(self) -> None:
