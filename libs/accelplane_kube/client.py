@@ -1,7 +1,7 @@
 """Calls to the API server. Each has a deadline, and fails only with `ApiError`."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -40,12 +40,17 @@ class _Page(msgspec.Struct):
     items: list[msgspec.Raw] | None
 
 
-@asynccontextmanager
-async def open_api(
+def open_api(
     kubeconfig: Path | None, service: str, *, lean: bool = False
-) -> AsyncIterator["Api"]:
+) -> AbstractAsyncContextManager["Api"]:
     """With `lean`, kubernetes_asyncio is loaded only if there is a kubeconfig to read."""
-    load = partial(credentials.load, kubeconfig, lean=lean)
+    return open_api_with(partial(credentials.load, kubeconfig, lean=lean), service)
+
+
+@asynccontextmanager
+async def open_api_with(
+    load: Callable[[], Awaitable[credentials.Credentials]], service: str
+) -> AsyncIterator["Api"]:
     name = f"accelplane-{service}"
     session = Session(load, await load(), name)
     try:

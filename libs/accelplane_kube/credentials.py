@@ -15,7 +15,7 @@ from accelplane_runtime.flags import Address, add_flag
 from accelplane_runtime.tls import trust
 
 if TYPE_CHECKING:
-    from aiohttp import ClientSession
+    from aiohttp import BaseConnector, ClientSession
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
@@ -25,9 +25,11 @@ class Credentials(NamedTuple):
     authorization: str | None
     tls_material: tuple[object, ...]
     """Differs after a certificate or CA has been replaced, which calls for new connections."""
-    open_session: Callable[[], "ClientSession"]
+    open_connector: Callable[[], "BaseConnector | None"]
     request_options: dict[str, Any]
     ca: bytes
+    trust_env: bool = False
+    """Whether HTTPS_PROXY and NO_PROXY count."""
 
 
 def add_kubeconfig_flag(parser: argparse.ArgumentParser) -> None:
@@ -73,9 +75,7 @@ def _from_service_account() -> Credentials:
         server=f"https://{server}",
         authorization="Bearer " + (SERVICE_ACCOUNT / "token").read_text().strip(),
         tls_material=(ca,),
-        open_session=lambda: aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=trust(ca_file))
-        ),
+        open_connector=lambda: aiohttp.TCPConnector(ssl=trust(ca_file)),
         request_options={},
         ca=ca,
     )
@@ -102,11 +102,19 @@ async def _from_library(kubeconfig: Path | None, context: str | None) -> Credent
     files = (settings.ssl_ca_cert, settings.cert_file, settings.key_file)
     ca, *own = (Path(file).read_bytes() if file else b"" for file in files)
     options = {"proxy": settings.proxy, "server_hostname": settings.tls_server_name}
+
+    def open_connector() -> "BaseConnector | None":
+        theirs: ClientSession = RESTClientObject(settings).pool_manager
+        connector = theirs.connector
+        theirs.detach()
+        return connector
+
     return Credentials(
         server=str(settings.host).rstrip("/"),
         authorization=settings.api_key.get("BearerToken", "").strip() or None,
         tls_material=(settings.verify_ssl, ca, *own),
-        open_session=lambda: RESTClientObject(settings).pool_manager,
+        open_connector=open_connector,
         request_options={name: value for name, value in options.items() if value},
         ca=ca,
+        trust_env=settings.trust_env,
     )

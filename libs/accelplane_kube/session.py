@@ -32,6 +32,32 @@ def transport_errors() -> Iterator[None]:
         raise ApiError(0, f"cannot reach the API server: {describe(error)}") from error
 
 
+class _Response(aiohttp.ClientResponse):
+    """Drops a connection that cannot be used again. Closing TLS in good order would hold the
+    socket and its buffers for 30 s if the server has gone silent.
+    """
+
+    def close(self) -> None:
+        self._drop_connection()
+        super().close()
+
+    def release(self) -> Any:
+        self._drop_connection()  # one whose answer was read to the end is in the pool by now
+        return super().release()
+
+    def _drop_connection(self) -> None:
+        if self.connection and self.connection.transport:
+            self.connection.transport.abort()
+
+
+def _open_http(credentials: Credentials) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=credentials.open_connector(),
+        response_class=_Response,
+        trust_env=credentials.trust_env,
+    )
+
+
 class Session:
     """Credentials are read again every minute, and at once after a 401."""
 
@@ -45,7 +71,7 @@ class Session:
         self._load_error: str | None = None
         self._reloading = anyio.Lock()
         try:
-            self._http = first.open_session()
+            self._http = _open_http(first)
         except OSError as error:
             raise UserError(
                 f"the API server's CA or our certificate is unusable: {error}"
@@ -171,7 +197,7 @@ class Session:
     async def _replace(self, credentials: Credentials) -> None:
         old = self._http
         if credentials.tls_material != self._credentials.tls_material:
-            self._http = credentials.open_session()
+            self._http = _open_http(credentials)
         self._credentials = credentials
         if old is not self._http:
             await old.close()

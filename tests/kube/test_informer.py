@@ -1,10 +1,13 @@
 """The informer against a real API server, with faults put in between."""
 
+import gc
 import math
+import socket
 import ssl
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Literal
+from urllib.parse import urlsplit
 
 import aiohttp
 import anyio
@@ -214,6 +217,33 @@ async def test_idle_connections_are_dropped_when_one_gives_no_answer(notes):
             with pytest.raises(ApiError, match="did not answer"):
                 await api.request("GET", "/version", timeout=0.1)
             assert await api.request("GET", "/version")
+
+
+def sockets_to(url):
+    """Those of this process that are connected to the URL's port."""
+    found = []
+    for each in gc.get_objects():
+        with suppress(OSError, IndexError):
+            if type(each) is socket.socket and each.getpeername()[1] == urlsplit(url).port:
+                found.append(each)
+    return found
+
+
+async def test_no_socket_waits_for_a_silent_server_to_say_goodbye(notes):
+    with TcpProxy(notes.cluster.url) as proxy:
+        notes.sign_in(proxy.url)
+        async with notes.watched() as informer, open_api(notes.kubeconfig, "test") as api:
+            await watching(informer)
+            async with api.session.response(
+                "GET", informer.kind.path(notes.namespace), {"watch": "true"}
+            ):
+                await api.request("GET", "/version")
+                assert len(sockets_to(proxy.url)) >= 3
+                proxy.silence()
+            with pytest.raises(ApiError, match="did not answer"):
+                await api.request("GET", "/version", timeout=0.1)
+        await anyio.sleep(0)  # a transport closes its socket on the next turn
+        assert sockets_to(proxy.url) == []
 
 
 async def test_a_list_is_soon_tried_again_and_a_slow_server_gets_longer(notes, monkeypatch):
