@@ -7,6 +7,7 @@ from collections import defaultdict
 import anyio
 
 from benchmarks.faults import EVIDENCE, add_seed_flag, needs_sandbox
+from benchmarks.faults.layout import PARTS
 from benchmarks.faults.plan import SPARING_SERVICES, plan
 from benchmarks.faults.trial import Trial
 from benchmarks.measure import number
@@ -18,6 +19,8 @@ MEASURES = {  # the series, its unit, and how far it may rise
     "descriptors": ("process_open_fds", 1, 3),
     "tasks": ("accelplane_tasks", 1, 3),
 }
+# The leader has some ten more watches, so controllers are compared by role as the Lease moves.
+_CONTROLLERS = ("controller, standing by", "controller, leading")
 _SAMPLE_SECONDS = 5
 _PAUSE_SECONDS = 6
 _CHECKPOINT_SECONDS = 300
@@ -40,7 +43,7 @@ async def run(args, folder):
         if trial.truth.seen["faults"] >= len(SPARING_SERVICES):
             trial.require(*EVIDENCE)
         print(f"\n| Median of each quarter | {' | '.join(MEASURES)} |\n|---|---|---|---|")
-        for service in trial.rig.health:
+        for service in (*PARTS["webhook"], *_CONTROLLERS, *PARTS["agent"]):
             cells = (map(number, quarters(samples[service, name])) for name in MEASURES)
             print(f"| {service} | {' | '.join(map(', '.join, cells))} |")
             for name in MEASURES:
@@ -73,7 +76,9 @@ async def _sample(trial, samples):
     while True:
         for service in trial.rig.health:
             metrics = await trial.clients.metrics(service)
+            leads = metrics.get("accelplane_leader")
+            role = service if leads is None else _CONTROLLERS[int(leads)]
             for name, (series, unit, _) in MEASURES.items():
                 if series in metrics:
-                    samples[service, name].append(metrics[series] / unit)
+                    samples[role, name].append(metrics[series] / unit)
         await anyio.sleep(_SAMPLE_SECONDS)

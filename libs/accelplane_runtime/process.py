@@ -10,6 +10,7 @@ import anyio
 
 from accelplane_runtime.errors import UserError, describe, leaves
 from accelplane_runtime.logs import log
+from accelplane_runtime.memory import keep_small
 
 
 def run_until_stopped(main: Callable[[], Awaitable[None]], *, uvloop: bool = False) -> int:
@@ -34,6 +35,7 @@ async def _run(main: Callable[[], Awaitable[None]]) -> None:
                 tasks.cancel_scope.cancel()
 
             tasks.start_soon(stop_on_signal)
+            tasks.start_soon(keep_small)
             await main()
             tasks.cancel_scope.cancel()
 
