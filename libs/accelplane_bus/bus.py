@@ -54,6 +54,7 @@ class Bus:
         self._transport = transport
         self._service = service
         self._endpoints: list[Endpoint] = []
+        self._readers: dict[Topic[Any], StateReader[Any]] = {}
         self._unsent: deque[Message] = deque(maxlen=MAX_UNSENT_EVENTS)
         self._work = Wakeup()
         self._drops = metrics.counter("bus_dropped_total", "Bus messages lost.", ["reason"])
@@ -102,9 +103,20 @@ class Bus:
     async def reader(
         self, topic: Topic[Value], on_change: Callable[[str], None] = lambda _: None
     ) -> AsyncIterator[StateReader[Value]]:
-        reader = StateReader(topic, on_change, self._work.set, self._drops.add)
-        with self._attached(reader):
+        """`on_change` is told whose state changes or becomes fresh from now on.
+
+        Blocks that are open on one topic share one copy, so it may hold state from the start.
+        """
+        if (reader := self._readers.get(topic)) is None:
+            reader = self._readers[topic] = StateReader(topic, self._work.set, self._drops.add)
+            self._attach(reader)
+        reader.followers.append(on_change)
+        try:
             yield reader
+        finally:
+            reader.followers.remove(on_change)
+            if not reader.followers:
+                self._detach(self._readers.pop(topic))
 
     async def run(self) -> None:
         """Keep the link up until cancelled. With no bus, return at once."""
@@ -131,13 +143,19 @@ class Bus:
 
     @contextmanager
     def _attached(self, endpoint: Endpoint) -> Iterator[None]:
-        self._endpoints = [*self._endpoints, endpoint]  # a new list, as `run` may be in the old one
-        self._work.set()
+        self._attach(endpoint)
         try:
             yield
         finally:
-            self._endpoints = [other for other in self._endpoints if other is not endpoint]
-            self._work.set()
+            self._detach(endpoint)
+
+    def _attach(self, endpoint: Endpoint) -> None:
+        self._endpoints = [*self._endpoints, endpoint]  # a new list, as `run` may be in the old one
+        self._work.set()
+
+    def _detach(self, endpoint: Endpoint) -> None:
+        self._endpoints = [other for other in self._endpoints if other is not endpoint]
+        self._work.set()
 
     def _send(self, message: Message) -> None:
         if len(self._unsent) == MAX_UNSENT_EVENTS:

@@ -48,20 +48,15 @@ class Replica(Generic[Value]):
 
 
 class StateReader(Endpoint, Generic[Value]):
-    """Follows every owner of a topic. `on_change` is told whose state changed or became fresh."""
+    """Follows every owner of a topic."""
 
-    def __init__(
-        self,
-        topic: Topic[Value],
-        on_change: Callable[[str], None],
-        wake: Callable[[], None],
-        dropped: Dropped,
-    ) -> None:
+    def __init__(self, topic: Topic[Value], wake: Callable[[], None], dropped: Dropped) -> None:
+        self.followers: list[Callable[[str], None]] = []
+        """Each is told whose state has changed or become fresh."""
         self.patterns = (subjects.state(topic.name),)
         self.due = -math.inf
         self._topic = topic
         self._decode = msgspec.json.Decoder(topic.value_type).decode
-        self._on_change = on_change
         self._wake = wake
         self._dropped = dropped
         self._id = os.urandom(8).hex()
@@ -110,6 +105,10 @@ class StateReader(Endpoint, Generic[Value]):
             case Closed():
                 replica._fresh_until = -math.inf
                 self._on_change(replica.owner)
+
+    def _on_change(self, owner: str) -> None:
+        for follower in self.followers:
+            follower(owner)
 
     def _replica(self, owner: str, epoch: str) -> Replica[Value] | None:
         if owner not in self._owners and len(self._owners) >= _MAX_OWNERS:

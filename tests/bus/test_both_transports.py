@@ -47,6 +47,29 @@ async def test_events_arrive_typed_and_in_order(target, running):
     }
 
 
+async def test_readers_of_a_topic_share_a_copy_for_as_long_as_one_is_open(target, running):
+    async with (
+        running(target, "agent", "controller") as (agent, controller),
+        agent.writer(NOTES, "n1") as writer,
+    ):
+        lasting, passing = [], []
+        async with controller.reader(NOTES, lasting.append) as first:
+            writer.put("a", "1")
+            await eventually(lambda: held(first) == {"n1": {"a": "1"}})
+            async with controller.reader(NOTES, passing.append) as second:
+                assert held(second) == held(first)
+                writer.put("a", "2")
+                await eventually(lambda: "n1" in passing)
+            lasting.clear()
+            passing.clear()
+            writer.put("a", "3")
+            await eventually(lambda: held(first) == {"n1": {"a": "3"}})
+            assert (set(lasting), passing) == ({"n1"}, [])
+        async with controller.reader(NOTES) as third:
+            assert third.replicas() == []
+            await eventually(lambda: held(third) == {"n1": {"a": "3"}})
+
+
 async def test_a_stream_can_be_narrowed_to_one_service(target, running):
     async with running(target, "agent", "webhook", "controller") as (agent, webhook, controller):
         with controller.events("webhook") as narrow, controller.events() as wide:
