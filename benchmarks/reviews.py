@@ -25,6 +25,12 @@ def request_for(namespace, mapping):
         "labels": {"app": "bench", "pod-template-hash": "5d8f7c9b6"},
         "managedFields": [{"manager": "bench", "fieldsType": "FieldsV1", "fieldsV1": fields}],
     }
+    body = json.dumps(review_of(pod, namespace))
+    head = "POST /pods HTTP/1.1\r\nHost: webhook\r\nContent-Type: application/json\r\n"
+    return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+
+
+def review_of(pod, namespace):
     request = {
         "uid": "705ab4f5-6393-11e8-b7cc-42010a800002",
         "kind": {"group": "", "version": "v1", "kind": "Pod"},
@@ -34,11 +40,7 @@ def request_for(namespace, mapping):
         "userInfo": {"username": "bench"},
         "object": pod,
     }
-    body = json.dumps(
-        {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
-    )
-    head = "POST /pods HTTP/1.1\r\nHost: webhook\r\nContent-Type: application/json\r\n"
-    return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+    return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
 
 
 @asynccontextmanager

@@ -11,6 +11,7 @@ import aiohttp
 from accelplane_kube.client import open_api
 from accelplane_kube.errors import ApiError
 from benchmarks.faults.truth import Answer, Function
+from benchmarks.reviews import review_of
 from tests.support import pods
 
 UNREACHABLE = (aiohttp.ClientError, OSError, TimeoutError)
@@ -54,19 +55,10 @@ class Clients:
     async def review(self, webhook, mapping, seconds):
         """Ask one replica, as the API server would."""
         namespace, name = mapping
-        request = {
-            "uid": "705ab4f5-6393-11e8-b7cc-42010a800002",
-            "kind": {"group": "", "version": "v1", "kind": "Pod"},
-            "resource": {"group": "", "version": "v1", "resource": "pods"},
-            "namespace": namespace,
-            "operation": "CREATE",
-            "object": pods.pod(pods.container({name: 1})),
-        }
-        review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
         try:
             async with self._http.post(
                 f"https://{self._rig.webhooks[webhook]}/pods",
-                json=review | {"request": request},
+                json=review_of(pods.pod(pods.container({name: 1})), namespace),
                 ssl=self._tls(),
                 timeout=aiohttp.ClientTimeout(seconds),
             ) as reply:

@@ -28,6 +28,10 @@ class Kind(NamedTuple):
         return root + "/".join([self.api_version, *(quote(part, safe=":") for part in parts)])
 
 
+NODE = Kind("v1", "Node", "nodes")
+POD = Kind("v1", "Pod", "pods")
+
+
 class Key(NamedTuple):
     namespace: str
     """Empty for a cluster-scoped object."""

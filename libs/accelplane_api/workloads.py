@@ -6,15 +6,12 @@ from math import ceil
 
 import msgspec
 
-from accelplane_api.objects import Kind, Metadata, Object
+from accelplane_api.names import FAMILY_NAMES
+from accelplane_api.objects import Metadata, Object
 from accelplane_api.pods import Resources
 from accelplane_api.quantity import Quantity, parse_quantity
 
-NODE = Kind("v1", "Node", "nodes")
-POD = Kind("v1", "Pod", "pods")
-
-FAMILIES = ("dlb", "dsa", "fpga", "gpu", "iaa", "npu", "qat", "sgx")
-DOMAINS = tuple(f"{family}.intel.com" for family in FAMILIES)
+DOMAINS = tuple(f"{family}.intel.com" for family in FAMILY_NAMES)
 REJECTED = "UnexpectedAdmissionError"
 """A pod's `status.reason` when its kubelet could not give it a device."""
 

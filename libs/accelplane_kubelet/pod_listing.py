@@ -13,7 +13,7 @@ from pathlib import Path
 import anyio
 import anyio.to_thread
 
-from accelplane_api.objects import Kind
+from accelplane_api.objects import POD
 from accelplane_bus import Bus
 from accelplane_kube import credentials
 from accelplane_kube.errors import ApiError
@@ -24,7 +24,6 @@ from accelplane_runtime.errors import UserError, describe
 from accelplane_runtime.flags import Address
 from accelplane_runtime.metrics import Metrics
 
-_PODS = Kind("v1", "Pod", "pods")
 _DEADLINE_SECONDS = 2.3
 _ATTEMPT_SECONDS = (0.5, 0.8)
 _REMEDIES: dict[Cause, str] = {
@@ -123,7 +122,7 @@ class PodLister:
 
         selectors = {"fieldSelector": f"spec.nodeName={self._sources.node}"}
         async with node_api(self._sources.kubeconfig, self._sources.master) as api:
-            return (await api.list(_PODS, ListedPod, selectors=selectors)).items
+            return (await api.list(POD, ListedPod, selectors=selectors)).items
 
     def _return(self) -> None:
         self._listings.add("kubelet", "ok")

@@ -1,11 +1,10 @@
-"""The bus's pod: NATS with TLS, and a client certificate for each role, all kept renewed."""
+"""`accelplane bus`: NATS with TLS, and a client certificate for each role, all kept renewed."""
 
 import argparse
 import json
 import re
 import signal
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
+from accelplane_api.flags import dns_label
 from accelplane_api.install.names import BUS, BUS_AUTHORITY, BUS_PORT, BUS_SECRETS, service_hosts
 from accelplane_api.names import NAMESPACE
 from accelplane_bus.permissions import PERMISSIONS
@@ -30,16 +30,17 @@ _LOG_LINE = re.compile(r"\[\d+\] \[(\w+)\] (.*)")
 _LONGEST_LINE = 4 * 1024 * 1024
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_kubeconfig_flag(parser)
-    add_flag(parser, "--namespace", default=NAMESPACE, help="where the Secrets are")
+    add_flag(parser, "--namespace", type=dns_label, default=NAMESPACE, help="where the Secrets are")
     add_flag(parser, "--work-dir", type=Path, required=True, help="for NATS's files")
     add_flag(parser, "--listen", type=address, default=f":{BUS_PORT}", metavar="HOST:PORT")
     add_flag(parser, "--nats-server", default="/usr/sbin/nats-server", metavar="PROGRAM")
     add_flag(parser, "--health-listen", type=address, metavar="HOST:PORT")
     add_log_flags(parser)
-    args = parser.parse_args()
+
+
+def run(args: argparse.Namespace) -> int:
     configure_logging("bus", args.log_format, args.log_level)
     return run_until_stopped(lambda: _serve(args))
 
@@ -142,7 +143,3 @@ class _Nats:
             "authorization": {"users": users, "timeout": 10},
         }
         return json.dumps(config, indent=2, ensure_ascii=False).encode()
-
-
-if __name__ == "__main__":
-    sys.exit(main())

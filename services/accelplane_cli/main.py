@@ -28,6 +28,7 @@ COMMANDS = {
     "plugin": Command("accelplane_agent.plugin", "serve one device family", "agent"),
     "webhook": Command("accelplane_webhook.service", "serve the admission webhooks", "webhook"),
     "controller": Command("accelplane_controller.service", "run the controllers", "controller"),
+    "bus": Command("accelplane_cli.bus_server", "run NATS and issue its certificates"),
     "status": Command("accelplane_cli.status", "show devices, their health and who holds them"),
     "explain": Command("accelplane_cli.explain.command", "say why a pod does not get its devices"),
     "tail": Command("accelplane_cli.tail", "follow the events of all services and nodes"),

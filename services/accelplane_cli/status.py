@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 
 import anyio
 
-from accelplane_api.workloads import FAMILIES, family_of
+from accelplane_api.names import FAMILY_NAMES
+from accelplane_api.workloads import family_of
 from accelplane_cli.remote.connection import (
     Cluster,
     add_cluster_flags,
@@ -34,7 +35,7 @@ _COLOURS: dict[Health, Colour] = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Names may be patterns: --node 'gpu-*'."
     parser.add_argument("--node", type=pattern, metavar="NAME")
-    parser.add_argument("--family", type=str.lower, choices=FAMILIES)
+    parser.add_argument("--family", type=str.lower, choices=FAMILY_NAMES)
     parser.add_argument("--resource", type=pattern, metavar="NAME", help="as gpu.intel.com/xe")
     add_pod_filters(parser)
     parser.add_argument("--problems", action="store_true", help="leave out healthy devices")

@@ -6,8 +6,8 @@ race stay Failed for good. Only failed pods are watched, so memory does not foll
 
 import anyio
 
-from accelplane_api.objects import Key
-from accelplane_api.workloads import POD, REJECTED, Workload
+from accelplane_api.objects import POD, Key
+from accelplane_api.workloads import REJECTED, Workload
 from accelplane_controller.context import Context
 from accelplane_kube.errors import ApiError
 from accelplane_kube.informer import Informer

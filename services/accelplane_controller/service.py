@@ -5,13 +5,14 @@ from functools import partial
 
 import anyio
 
+from accelplane_api.flags import dns_label
 from accelplane_api.manifests.rbac import LEASE_NAME
 from accelplane_api.names import NAMESPACE
 from accelplane_api.operator.images import DEFAULT_IMAGE, image_flag
 from accelplane_bus import Bus
 from accelplane_controller.context import Context
 from accelplane_controller.controllers import CONTROLLERS, Run
-from accelplane_controller.flags import dns_label, names_from, period
+from accelplane_controller.flags import names_from, period
 from accelplane_controller.operator.settings import add_operator_flags
 from accelplane_controller.watches import Watches
 from accelplane_kube.client import open_api

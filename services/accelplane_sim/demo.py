@@ -18,13 +18,13 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from accelplane_api.names import FPGA_DOMAIN, af_resource, region_resource
-from accelplane_api.objects import Manifest
+from accelplane_api.objects import POD, Manifest
 from accelplane_runtime.errors import UserError
 from accelplane_sim import children
 from accelplane_sim.access import Admin, Refused
 from accelplane_sim.hardware import Fpga
 from accelplane_sim.kubelet.allocation import Grant
-from accelplane_sim.kubelet.pods import ANNOTATION, PODS
+from accelplane_sim.kubelet.pods import ANNOTATION
 from accelplane_sim.programs import cached_prefix, find_programs
 
 _Result = TypeVar("_Result")
@@ -81,7 +81,7 @@ def tell_story(admin: Admin) -> None:
     _heading("A pod asks for a name that nobody has mapped")
     _row("asked for", f"{FPGA_DOMAIN}/{_UNKNOWN}")
     try:
-        admin.call("POST", PODS.path("default"), _pod("misspelt", _UNKNOWN))
+        admin.call("POST", POD.path("default"), _pod("misspelt", _UNKNOWN))
     except Refused as refusal:
         _row("refused", str(refusal))
         _expect("no such resource" in str(refusal), "the pod was refused for another reason")
@@ -92,10 +92,10 @@ def tell_story(admin: Admin) -> None:
 def _run_pod(admin: Admin, function: _Function) -> None:
     name = f"{function.mode}-pod"
     _row("asked for", f"{FPGA_DOMAIN}/{function.name}")
-    admin.call("POST", PODS.path("default"), _pod(name, function.name))
+    admin.call("POST", POD.path("default"), _pod(name, function.name))
 
     def started() -> Manifest | None:
-        pod: Manifest = admin.call("GET", PODS.path("default", name))
+        pod: Manifest = admin.call("GET", POD.path("default", name))
         return None if pod["status"]["phase"] == "Pending" else pod
 
     pod = _until(started, f"{name} is still Pending")

@@ -4,7 +4,8 @@ from contextlib import suppress
 from typing import Any
 
 from accelplane_api.admission.mutation import Denied, shortened
-from accelplane_api.workloads import POD, Workload
+from accelplane_api.objects import POD
+from accelplane_api.workloads import Workload
 from accelplane_bus import Bus
 from accelplane_webhook.review import Request
 

@@ -1,6 +1,5 @@
 """The FPGA and SGX hooks."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
@@ -8,15 +7,12 @@ from accelplane_api.admission.catalog import Catalog
 from accelplane_api.admission.fpga import UnknownResource, mutate_fpga
 from accelplane_api.admission.mutation import Denied, Mutation, quoted, shortened
 from accelplane_api.admission.sgx import mutate_sgx
-from accelplane_api.names import FPGA_DOMAIN, SGX_DOMAIN
-from accelplane_api.objects import Kind
+from accelplane_api.names import FPGA_DOMAIN, SGX_DOMAIN, is_dns_label
+from accelplane_api.objects import POD
 from accelplane_api.pods import Pod, PodMetadata
 from accelplane_kube.errors import ApiError
 from accelplane_webhook.mappings import Mappings
 from accelplane_webhook.review import Request
-
-_POD = Kind("v1", "Pod", "pods")
-_NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
 async def admit_fpga(
@@ -26,7 +22,7 @@ async def admit_fpga(
     if pod is None:
         return None
     namespace = about["namespace"]
-    if not _NAMESPACE.fullmatch(namespace):
+    if not is_dns_label(namespace):
         raise Denied(f"{quoted(namespace)} is not a namespace name; mappings belong to a namespace")
     if catalog := mappings.from_memory(namespace):
         with suppress(Denied):  # its mapping may have been created a moment ago
@@ -53,11 +49,11 @@ async def admit_sgx(request: Request, about: dict[str, Any]) -> Mutation | None:
 
 def _new_pod(request: Request, domain: str, about: dict[str, Any]) -> Pod | None:
     """The pod, if it is being created and asks for a resource of `domain`."""
-    request.expect(_POD)
+    request.expect(POD)
     if request.operation in ("UPDATE", "DELETE", "CONNECT"):
         return None
     pod = request.decode(Pod)
-    if pod.kind != _POD.name:
+    if pod.kind != POD.name:
         raise Denied(f"unexpected resource type {quoted(pod.kind)}; this route takes pods")
     metadata = pod.metadata or PodMetadata()
     about["namespace"] = shortened(metadata.namespace or request.namespace or "")

@@ -8,6 +8,7 @@ from pathlib import Path
 import anyio
 from aiohttp import web
 
+from accelplane_api.flags import dns_label, object_name
 from accelplane_api.manifests.webhooks import FPGA_ROUTE, OBSERVER_ROUTE, SGX_ROUTE, plugin_route
 from accelplane_api.names import NAMESPACE
 from accelplane_api.operator.families import FAMILIES
@@ -53,12 +54,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flag(
         parser,
         "--cert-secret",
+        type=object_name,
         metavar="NAME",
         help="issue the certificate, keep it in this Secret and write it to --cert-dir",
     )
     add_flag(
         parser,
         "--namespace",
+        type=dns_label,
         default=NAMESPACE,
         metavar="NS",
         help="of that Secret and of the webhook's Service (default: %(default)s)",

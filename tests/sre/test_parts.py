@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from accelplane_api.workloads import FAMILIES, Consumers
+from accelplane_api.workloads import Consumers
 from accelplane_bus import Hub, open_bus
 from accelplane_cli.explain.manifest_file import MAX_OBJECTS, read_entries
 from accelplane_cli.explain.objects import Node, Spec
@@ -15,7 +15,6 @@ from accelplane_cli.explain.placement import barrier
 from accelplane_cli.remote.terminal import safe
 from accelplane_controller.device_events.notices import DeviceKey, notices, read_back
 from accelplane_controller.viewer import journal
-from accelplane_devices.registry import FAMILY_NAMES
 from accelplane_kube.events import MAX_MESSAGE
 from accelplane_runtime.errors import UserError
 from accelplane_runtime.metrics import Metrics
@@ -47,10 +46,6 @@ def pods_in(tmp_path, content):
     (tmp_path / "file").write_bytes(content)
     entries = read_entries(str(tmp_path / "file"), "default")
     return [(entry.namespace, entry.name, entry.pod["spec"]) for entry in entries if entry.pod]
-
-
-def test_our_resources_are_those_of_the_families():
-    assert FAMILIES == FAMILY_NAMES
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -139,9 +139,8 @@ spec:
         imagePullPolicy: IfNotPresent
         terminationMessagePolicy: FallbackToLogsOnError
         command:
-        - /usr/local/lib/accelplane/bin/python
-        - -m
-        - accelplane_cli.bus_server
+        - accelplane
+        - bus
         args:
         - --work-dir=/run/bus
         - --health-listen=:8080

@@ -45,7 +45,6 @@ from accelplane_api.operator.shared import FPGA_PLUGIN, GPU_MANAGER
 _RUNS_PODS = ~equals("profile", "crds")
 _KEPT = {"helm.sh/resource-policy": "keep"}  # deleting either kind deletes what users put in it
 _BUS_WORK_DIR = "/run/bus"
-_IMAGE_PYTHON = "/usr/local/lib/accelplane/bin/python"
 
 
 def groups() -> dict[str, When]:
@@ -104,7 +103,7 @@ def _privileged_scc() -> Manifest:
 
 
 def _bus() -> list[object]:
-    command = [_IMAGE_PYTHON, "-m", "accelplane_cli.bus_server"]
+    command = ["accelplane", "bus"]
     container = server("bus", command, [f"--work-dir={_BUS_WORK_DIR}"], {"nats": BUS_PORT})
     own = Extras(
         env=[OWN_NAMESPACE],

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, field
 
-from accelplane_api.names import NAMESPACE
+from accelplane_api.names import DNS_LABEL, NAMESPACE, OBJECT_NAME
 from accelplane_api.objects import Manifest
 from accelplane_api.operator.containers import (
     ARCH,
@@ -19,9 +19,8 @@ from accelplane_api.operator.types import Resources
 
 PROFILES = ("crds", "node", "cluster")
 
-_NAME = "[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?"
-_Name = Annotated[str, Meta(pattern=f"^{_NAME}$")]
-_NameOrNone = Annotated[str, Meta(pattern=f"^({_NAME})?$")]
+_Name = Annotated[str, Meta(pattern=f"^{OBJECT_NAME}$")]
+_NameOrNone = Annotated[str, Meta(pattern=f"^({OBJECT_NAME})?$")]
 _Replicas = Annotated[int, Meta(ge=0, le=100, description="How many pods.")]
 _Amounts = dict[str, str | int | float]
 
@@ -147,7 +146,7 @@ class Values(_Section):
     namespace: Annotated[
         str,
         Meta(
-            pattern="^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$",
+            pattern=f"^{DNS_LABEL}$",
             description="Where the pods run, whatever helm's --namespace says.",
         ),
     ] = NAMESPACE

@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from accelplane_api.objects import Kind, Manifest, Object
+from accelplane_api.objects import Manifest, Object
 from accelplane_api.operator.types import Fields, Identity
-
-POD = Kind("v1", "Pod", "pods")
 
 
 class _Owned(Identity, frozen=True, kw_only=True):

@@ -3,28 +3,23 @@
 The controller applies the same checks as the webhook, since a resource can be older than both.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from accelplane_api.admission.mutation import quoted
+from accelplane_api.names import is_object_name
 from accelplane_api.operator.family import Family
 from accelplane_api.operator.images import MINIMUM, Images, parse_image, reference_problem
 from accelplane_api.operator.types import GpuSpec, InitSpec, ProvisionedSpec, Resources, Spec
 from accelplane_api.quantity import parse_quantity
 
 _WITHOUT_MANAGER = "0.34.0"  # the reference's first release with no fractional GPU manager
-_OBJECT_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 
 
 class Problem(NamedTuple):
     reason: str
     """One word in CamelCase."""
     message: str
-
-
-def is_object_name(text: str) -> bool:
-    return _OBJECT_NAME.fullmatch(text) is not None
 
 
 def init_image(spec: Spec) -> str:

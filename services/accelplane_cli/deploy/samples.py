@@ -1,7 +1,7 @@
 """Mappings for Intel's FPGA cards, and a pod and a device plugin resource for each family."""
 
 from accelplane_api.mappings import ACCELERATOR_FUNCTION, FPGA_REGION
-from accelplane_api.objects import Kind, Manifest
+from accelplane_api.objects import POD, Kind, Manifest
 from accelplane_api.operator.families import FAMILIES
 from accelplane_cli.deploy.text import documents
 
@@ -68,7 +68,7 @@ def _pod(name: str, resource: str) -> Manifest:
         "resources": {"limits": {resource: 1}},
     }
     spec = {"restartPolicy": "Never", "terminationGracePeriodSeconds": 1, "containers": [container]}
-    return _object(Kind("v1", "Pod", "pods"), f"{name}-sample", spec)
+    return _object(POD, f"{name}-sample", spec)
 
 
 def _object(kind: Kind, name: str, spec: Manifest) -> Manifest:

@@ -8,20 +8,17 @@ from typing import NamedTuple
 
 import anyio
 
+from accelplane_api.flags import dns_label
 from accelplane_api.names import NAMESPACE
 from accelplane_cli.remote.kubeconfig import choose
 from accelplane_cli.remote.terminal import safe
 from accelplane_cli.remote.viewer import Viewer, trouble_with
-from accelplane_controller.flags import dns_label
 from accelplane_kube import credentials
-from accelplane_kube.client import Api
+from accelplane_kube.client import Api, open_api_with
 from accelplane_kube.errors import ApiError
-from accelplane_kube.session import Session
 from accelplane_runtime.errors import UserError
 from accelplane_runtime.flags import add_flag
 from accelplane_runtime.logs import configure_logging
-
-_AGENT = "accelplane-cli"
 
 
 class Cluster(NamedTuple):
@@ -76,15 +73,12 @@ def run_on_cluster(
     async def main() -> int:
         choice = choose(args.kubeconfig, args.context)
         load = partial(credentials.load, choice.files, lean=True, context=choice.context)
-        session = Session(load, await load(), _AGENT)
-        try:
-            api = Api(session, _AGENT)
+        async with open_api_with(load, "cli") as api:
             viewer = Viewer(api, args.controller_namespace)
-            return await command(args, Cluster(api, viewer, choice.namespace))
-        except ApiError as error:
-            raise trouble_with(error) from None
-        finally:
-            await session.close()
+            try:
+                return await command(args, Cluster(api, viewer, choice.namespace))
+            except ApiError as error:
+                raise trouble_with(error) from None
 
     configure_logging("cli", "console", "error")
     try:

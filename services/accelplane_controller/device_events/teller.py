@@ -5,15 +5,15 @@ from the state of that moment, so a backlog costs little memory and never tells 
 backlog, Nodes go before pods.
 """
 
-import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import anyio
 
 from accelplane_api.inventory import FamilyInventory
-from accelplane_api.objects import Object, version_number
-from accelplane_api.workloads import NODE, POD, Identity, Part, Workload, family_of
+from accelplane_api.names import is_object_name
+from accelplane_api.objects import NODE, POD, Object, version_number
+from accelplane_api.workloads import Identity, Part, Workload, family_of
 from accelplane_bus.reader import StateReader
 from accelplane_bus.topics import INVENTORY
 from accelplane_controller.context import Context
@@ -34,7 +34,6 @@ from accelplane_runtime.logs import log
 
 GAP_SECONDS = 0.2
 _GONE = "it has left the node, or is no longer offered"
-_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
 
 
 class _Audience(NamedTuple):
@@ -92,7 +91,7 @@ class _Health:
             if device.name not in present:  # a device that is only offered anew has not failed
                 self.faults[device] = _GONE
             self.holders.setdefault(device, set()).add(f"{holding.namespace}/{holding.pod}")
-            if _NAME.fullmatch(holding.namespace) and _NAME.fullmatch(holding.pod):
+            if is_object_name(holding.namespace) and is_object_name(holding.pod):
                 pod = _Audience(node, holding.namespace, holding.pod)
                 self.held.setdefault(pod, set()).add(device)
 
@@ -213,10 +212,12 @@ async def run_device_events(context: Context) -> None:
     queue: WorkQueue[_Audience] = WorkQueue(first_retry=1)
 
     def on_change(node: str) -> None:
-        if _NAME.fullmatch(node):
+        if is_object_name(node):
             queue.add(_Audience(node))
 
     async with context.bus.reader(INVENTORY, on_change) as inventories:
+        for replica in inventories.replicas():
+            on_change(replica.owner)
         events = DeviceEvents(context, inventories)
 
         async def work(audience: _Audience) -> None:

@@ -3,8 +3,7 @@
 import anyio
 
 from accelplane_api.inventory import FamilyInventory
-from accelplane_api.objects import Key, Manifest
-from accelplane_api.workloads import NODE
+from accelplane_api.objects import NODE, Key, Manifest
 from accelplane_bus.reader import StateReader
 from accelplane_bus.topics import INVENTORY
 from accelplane_controller.context import Context
@@ -36,6 +35,7 @@ class _Labelling:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._nodes = Informer(context.api, NODE, Node)
+        context.watches.track(self._nodes)
         self._queue: WorkQueue[str] = WorkQueue(first_retry=0.5)
         self._refused: set[str] = set()
         self._failure: int | None = None

@@ -4,8 +4,9 @@ from contextlib import suppress
 
 import anyio
 
-from accelplane_api.operator.rules import is_object_name
-from accelplane_api.workloads import POD, Workload
+from accelplane_api.names import is_object_name
+from accelplane_api.objects import POD
+from accelplane_api.workloads import Workload
 from accelplane_controller.context import Context
 from accelplane_kube.errors import ApiError
 from accelplane_kube.events import Subject

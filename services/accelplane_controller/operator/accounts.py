@@ -9,8 +9,8 @@ from accelplane_api.objects import Manifest, Object
 from accelplane_api.operator.family import Family
 from accelplane_api.operator.rules import Problem
 from accelplane_api.operator.shared import CLUSTER_ROLE_BINDING, SERVICE_ACCOUNT, Account
+from accelplane_controller.context import Context
 from accelplane_controller.operator.view import View
-from accelplane_kube.client import Api
 from accelplane_kube.errors import ApiError
 from accelplane_kube.informer import Informer
 from accelplane_kube.queue import WorkQueue
@@ -20,7 +20,7 @@ from accelplane_runtime.logs import log
 class AccountKeeper:
     def __init__(
         self,
-        api: Api,
+        context: Context,
         view: View,
         family: Family[Any],
         account: Account,
@@ -28,7 +28,8 @@ class AccountKeeper:
         stirred: Callable[[str], None],
     ) -> None:
         self.problem: Problem | None = None
-        self._api = api
+        self._api = context.api
+        self._watches = context.watches
         self._view = view
         self._family = family
         self._account = account
@@ -54,6 +55,7 @@ class AccountKeeper:
                 only = {"fieldSelector": f"metadata.name={name}"}
                 informer = Informer(self._api, kind, Object, namespace=namespace, selectors=only)
                 informer.on_change(lambda *_: self.recheck())
+                self._watches.track(informer)
                 tasks.start_soon(informer.run)
 
     def recheck(self) -> None:

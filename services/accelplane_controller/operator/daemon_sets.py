@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from accelplane_api.names import is_object_name
 from accelplane_api.objects import Manifest
 from accelplane_api.operator import drift
 from accelplane_api.operator.daemon_set import (
@@ -16,7 +17,7 @@ from accelplane_api.operator.daemon_set import (
 from accelplane_api.operator.diagnosis import PROGRESSING
 from accelplane_api.operator.family import Family
 from accelplane_api.operator.observed import DaemonSet
-from accelplane_api.operator.rules import Problem, is_object_name
+from accelplane_api.operator.rules import Problem
 from accelplane_api.operator.types import Plugin, Spec
 from accelplane_kube.client import MERGE_PATCH, Api
 from accelplane_kube.errors import ApiError

@@ -63,7 +63,7 @@ class _Term:
         self._view = view = View(context.api, settings, self._stir)
         self._keepers = {
             family.name: AccountKeeper(
-                context.api, view, family, family.account, settings.install.namespace, self._stir
+                context, view, family, family.account, settings.install.namespace, self._stir
             )
             for family in settings.families
             if family.account

@@ -5,12 +5,13 @@ import os
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from accelplane_api.flags import object_name
 from accelplane_api.operator.containers import BusAccess
 from accelplane_api.operator.daemon_set import Install
 from accelplane_api.operator.families import FAMILIES
 from accelplane_api.operator.family import Family
 from accelplane_api.operator.images import Images, parse_image, pins_in
-from accelplane_controller.flags import names_from, object_name
+from accelplane_controller.flags import names_from
 from accelplane_runtime.errors import UserError
 from accelplane_runtime.flags import add_flag
 

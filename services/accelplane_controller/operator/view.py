@@ -6,10 +6,10 @@ from typing import Any
 
 import anyio
 
-from accelplane_api.objects import Key
+from accelplane_api.objects import POD, Key
 from accelplane_api.operator.daemon_set import DAEMON_SET
 from accelplane_api.operator.family import Family
-from accelplane_api.operator.observed import POD, DaemonSet, Pod
+from accelplane_api.operator.observed import DaemonSet, Pod
 from accelplane_api.operator.types import Plugin, Spec
 from accelplane_controller.operator.settings import OperatorSettings
 from accelplane_kube.client import Api

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from accelplane_api import view
 from accelplane_api.inventory import FamilyInventory
-from accelplane_api.workloads import NODE
+from accelplane_api.objects import NODE
 from accelplane_bus.reader import StateReader
 from accelplane_bus.topics import INVENTORY
 from accelplane_controller.context import Context

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import anyio
 
+from accelplane_api.objects import POD
 from accelplane_kube.client import STRATEGIC_PATCH, Api
 from accelplane_kube.errors import ApiError
 from accelplane_kube.informer import Informer
@@ -47,9 +48,7 @@ class Admission:
         self._resources = resources
         self._verdicts = verdicts
         self._save = save
-        self._pods = Informer(
-            api, pods.PODS, Pod, selectors={"fieldSelector": f"spec.nodeName={node}"}
-        )
+        self._pods = Informer(api, POD, Pod, selectors={"fieldSelector": f"spec.nodeName={node}"})
         self._handled: set[tuple[str, str]] = set()
         self._judged: list[tuple[Pod, list[Grant]]] = []
         self._work = Wakeup()

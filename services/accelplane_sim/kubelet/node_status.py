@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import anyio
 
-from accelplane_api.objects import Kind, Manifest
+from accelplane_api.objects import NODE, Kind, Manifest
 from accelplane_kube.client import STRATEGIC_PATCH, Api
 from accelplane_kube.errors import ApiError
 from accelplane_runtime.logs import log, timestamp
@@ -12,7 +12,6 @@ from accelplane_runtime.wakeup import Wakeup
 from accelplane_sim.kubelet.plugins import Resource
 from accelplane_sim.kubelet.pods import now
 
-NODES = Kind("v1", "Node", "nodes")
 _LEASES = Kind("coordination.k8s.io/v1", "Lease", "leases")
 _LEASE_SECONDS = 40
 _RENEW_SECONDS = 10
@@ -92,7 +91,7 @@ class NodeStatus:
         lost_some = not amounts["capacity"].keys() <= status.get("capacity", {}).keys()
         if conditions or lost_some or amounts != self._reported:
             patch = amounts | {"conditions": conditions, "nodeInfo": _SYSTEM}
-            path = NODES.path(name=self._name) + "/status"
+            path = NODE.path(name=self._name) + "/status"
             await self._api.send("PATCH", path, {"status": patch}, STRATEGIC_PATCH)
             self._reported = amounts
         if anyio.current_time() >= self._renew_at:
@@ -100,7 +99,7 @@ class NodeStatus:
 
     async def _registered(self) -> Manifest:
         try:
-            return await self._api.get(NODES.path(name=self._name), Manifest)
+            return await self._api.get(NODE.path(name=self._name), Manifest)
         except ApiError as error:
             if error.status != 404:
                 raise
@@ -111,7 +110,7 @@ class NodeStatus:
             **self._labels,
         }
         node = await self._api.send(
-            "POST", NODES.path(), {"metadata": {"name": self._name, "labels": labels}}
+            "POST", NODE.path(), {"metadata": {"name": self._name, "labels": labels}}
         )
         log.info("kubelet.node_registered")
         return node

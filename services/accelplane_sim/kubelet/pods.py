@@ -4,11 +4,10 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from accelplane_api.objects import Kind, Manifest, Metadata, Object
+from accelplane_api.objects import POD, Kind, Manifest, Metadata, Object
 from accelplane_sim.kubelet.allocation import Grant, is_sidecar
 from accelplane_sim.kubelet.checkpoint import Verdict
 
-PODS = Kind("v1", "Pod", "pods")
 EVENTS = Kind("v1", "Event", "events")
 ANNOTATION = "sim.accelplane/devices"
 REJECTED = "UnexpectedAdmissionError"
@@ -30,7 +29,7 @@ class Pod(Object, frozen=True, kw_only=True):
 
     @property
     def path(self) -> str:
-        return PODS.path(*self.key)
+        return POD.path(*self.key)
 
     @property
     def has_ended(self) -> bool:
