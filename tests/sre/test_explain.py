@@ -5,7 +5,7 @@ import re
 import pytest
 
 from accelplane_sim.hardware import Dsa, Fpga, Npu
-from tests.sre.tools import FAULT, GPU, NPU, pod
+from tests.sre.tools import FAULT, GPU, NPU, PODS, pod
 from tests.support.waiting import wait_for
 
 INTERFACE, FUNCTION = Fpga().interface_id, Fpga().afu_id
@@ -257,12 +257,60 @@ def test_a_scheduling_gate(desk, sim):
 
 
 def test_a_pod_pinned_to_a_node_without_the_device(desk):
-    file = desk.file(pod("pinned", {NPU: 1}, nodeName="studio"))
-    (explained,) = desk.json("explain", "-f", file)["pods"]
-    (found,) = explained["findings"]
-    assert (found["code"], found["node"]) == ("node_name", "laptop")
+    pinned = pod("pinned", {NPU: 1}, nodeName="studio")
+    (explained,) = desk.json("explain", "-f", desk.file(pinned))["pods"]
+    places = [(each["code"], each["node"]) for each in explained["findings"]]
+    assert places == [("not_given", "studio"), ("node_name", "laptop")]
+    assert explained["state"] == "admitted"
+    desk.start(pinned)
+    found = finding(desk, "not_given", "pod", "pinned", state="running")
     assert found["remedy"].startswith("remove nodeName")
-    desk.start(pod("pinned", {NPU: 1}))
+    recreate(desk, pod("pinned", {NPU: 1}))
+    assert desk.run("explain", "pod", "pinned").code == 0
+
+
+def test_a_pinned_pod_that_the_kubelet_rejects(desk, sim):
+    desk.start(pod("first", {NPU: 1}))
+    desk.create(pod("late", {NPU: 1}, nodeName="laptop"))
+    assert sim.wait_for_pod("late")["status"]["phase"] == "Failed"
+    desk.delete("first")
+    found = finding(desk, "rejected", "pod", "late", state="rejected")
+    assert "Requested: 1, Available: 0" in found["cause"]
+    carry_out(sim, found["remedy"])
+    desk.start(pod("late", {NPU: 1}, nodeName="laptop"))
+
+
+def test_an_amount_that_no_node_publishes(desk):
+    file = desk.file(pod("p", {GPU: 1, "gpu.intel.com/millicores": 500}))
+    assert f"though there is {GPU}" in finding(desk, "not_published", "-f", file)["cause"]
+
+
+def test_a_container_that_the_runtime_cannot_create(desk, sim):
+    desk.start(pod("p", {NPU: 1}))
+    waiting = {"reason": "CreateContainerError", "message": "error running createRuntime hook"}
+    (container,) = sim.get(f"{PODS}/p")["status"]["containerStatuses"]
+    statuses = [container | {"ready": False, "started": False, "state": {"waiting": waiting}}]
+    sim.admin.call("PATCH", f"{PODS}/p/status", {"status": {"containerStatuses": statuses}})
+    found = finding(desk, "start_failed", "pod", "p", state="running")
+    assert found["cause"].endswith(f"container main: {waiting['message']}")
+
+
+def test_a_kubelet_that_is_away(desk, sim):
+    def set_status(**status):
+        sim.admin.call("PATCH", "/api/v1/nodes/studio/status", {"status": status})
+
+    desk.start(pod("holder", {GPU: 1}))
+    desk.order("stop", "kubelet", "studio")
+    try:
+        set_status(allocatable={GPU: "0"})
+        file = desk.file(pod("p", {GPU: 1}))
+        finding(desk, "not_registered", "-f", file)
+        finding(desk, "withheld", "-f", file, "--controller-namespace=default")
+        set_status(conditions=[{"type": "Ready", "status": "False"}])
+        finding(desk, "node_down", "pod", "holder", state="running")
+    finally:
+        desk.order("start", "kubelet", "studio")
+    desk.start(pod("p", {GPU: 1}))
 
 
 def test_a_held_device_that_is_unplugged(desk, sim):

@@ -2,7 +2,8 @@
 
 import argparse
 
-from accelplane_api.operator.rules import is_object_name
+from accelplane_api.flags import dns_label
+from accelplane_api.names import is_object_name
 from accelplane_cli.explain.existing import explain_existing
 from accelplane_cli.explain.manifest_file import read_entries
 from accelplane_cli.explain.planned import explain_planned
@@ -10,7 +11,6 @@ from accelplane_cli.explain.report import Explanation, show
 from accelplane_cli.explain.sites import Fleet
 from accelplane_cli.remote.connection import Cluster, add_cluster_flags, run_on_cluster
 from accelplane_cli.remote.terminal import Screen
-from accelplane_controller.flags import dns_label
 from accelplane_runtime.errors import UserError
 from accelplane_runtime.logs import to_json
 

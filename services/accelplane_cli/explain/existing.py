@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from accelplane_api.admission.catalog import Catalog
-from accelplane_api.workloads import POD, REJECTED, family_of
+from accelplane_api.objects import POD
+from accelplane_api.workloads import REJECTED, family_of
 from accelplane_cli.explain.admission import requests_of
 from accelplane_cli.explain.objects import Pod
 from accelplane_cli.explain.planned import WEBHOOK_REMEDY
 from accelplane_cli.explain.report import Explanation, Finding
 from accelplane_cli.explain.sites import Fleet
-from accelplane_cli.explain.supply import check_supply
+from accelplane_cli.explain.supply import check_supply, not_given
 from accelplane_cli.remote.connection import Cluster
 from accelplane_cli.remote.overview import HEALTH_REMEDY
 from accelplane_cli.remote.terminal import some_of
@@ -134,6 +135,8 @@ async def _placed(fleet: Fleet, pod: Pod, result: Explanation) -> None:
     result.devices = [
         row for row in site.devices if any((h.namespace, h.pod) == pod.key for h in row.holders)
     ]
+    if not result.devices:
+        result.findings += not_given(site, pod.spec)
     for row in result.devices:
         if row.health in ("unhealthy", "gone"):
             cause = f"it holds {row.device} ({row.resource}), which is {row.health}: {row.reason}"

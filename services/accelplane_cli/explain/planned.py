@@ -4,14 +4,14 @@ from accelplane_api import pods
 from accelplane_api.admission.catalog import Catalog
 from accelplane_api.mappings import ACCELERATOR_FUNCTION, FPGA_REGION
 from accelplane_api.names import FPGA_DOMAIN
-from accelplane_api.objects import Manifest
-from accelplane_api.workloads import POD, Workload
+from accelplane_api.objects import POD, Manifest
+from accelplane_api.workloads import Workload
 from accelplane_cli.explain.admission import admit, read_catalog, requests_of
 from accelplane_cli.explain.manifest_file import Entry
 from accelplane_cli.explain.objects import Pod
 from accelplane_cli.explain.report import Explanation, Finding
 from accelplane_cli.explain.sites import Fleet
-from accelplane_cli.explain.supply import check_supply
+from accelplane_cli.explain.supply import check_supply, not_given
 from accelplane_cli.remote.terminal import some_of
 from accelplane_kube.client import Api, decode
 from accelplane_kube.errors import ApiError
@@ -47,8 +47,9 @@ async def explain_planned(
     if not (uses_mappings and any(each.kind in _MAPPING_KINDS for each in file)):
         await _rehearse(api, result, manifest, set(spec.demand))
     result.fits, findings = await check_supply(fleet, spec)
-    result.findings += findings
-    if result.findings and result.state == "admitted":
+    ignored = not_given((await fleet.sites()).get(spec.node_name), spec)
+    result.findings += ignored + findings
+    if result.findings and result.state == "admitted" and not ignored:
         result.state = "rejected" if spec.node_name else "pending"
     if result.fits:
         result.notes.append(f"its devices are free on {some_of(result.fits, _MOST_NAMED)}")

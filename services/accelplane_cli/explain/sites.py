@@ -1,11 +1,12 @@
 """What can be learnt about the nodes, from the controller, the API server or either alone."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from accelplane_api.workloads import NODE, POD, Workload, family_of, our_amounts
+from accelplane_api.objects import NODE, POD
+from accelplane_api.workloads import Workload, family_of, our_amounts
 from accelplane_cli.explain.objects import Node
 from accelplane_cli.remote.connection import Cluster
 from accelplane_cli.remote.overview import DeviceRow, Problem, overview_of
@@ -50,6 +51,11 @@ class Site:
         if self.node is None:
             return healthy
         return min(healthy, self._advertised[resource]) if rows else self._advertised[resource]
+
+    def does_not_know(self, resources: Iterable[str]) -> list[str]:
+        """Those that its kubelet has never had. It ignores a pod's request for such a one."""
+        known = self.node and self.node.status.allocatable
+        return sorted(set(resources) - known.keys()) if known else []
 
     def rows(self, resource: str) -> list[DeviceRow]:
         """The fresh ones."""

@@ -37,6 +37,15 @@ async def check_supply(fleet: Fleet, spec: Spec) -> tuple[list[str], list[Findin
     return [], [Finding(code="not_on_one_node", cause=cause, remedy=remedy)]
 
 
+def not_given(site: Site | None, spec: Spec) -> list[Finding]:
+    """For a pod whose `nodeName` takes it past the scheduler, to `site`."""
+    if not (site and (unknown := site.does_not_know(spec.demand))):
+        return []
+    cause = f"{site.name} has no {', '.join(unknown)}, so its kubelet runs the pod without that"
+    remedy = "remove nodeName, or name a node that has it, and create the pod again"
+    return [Finding(code="not_given", node=site.name, cause=cause, remedy=remedy)]
+
+
 def _check_resource(
     fleet: Fleet, sites: list[Site], spec: Spec, resource: str, amount: int
 ) -> tuple[list[str], list[Finding]]:
