@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 import anyio
 
-from accelplane_api.operator.observed import POD
+from accelplane_api.objects import POD
 from accelplane_kube.client import open_api
 from accelplane_kube.events import MAX_SUBJECTS, EventRecorder, Rate, Subject
 from accelplane_runtime.metrics import Metrics
