@@ -2,11 +2,13 @@
 
 import math
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
 from grpclib.const import Status
-from grpclib.exceptions import GRPCError
+from grpclib.exceptions import GRPCError, StreamTerminatedError
 
 from accelplane_api.objects import Key
 from accelplane_kubelet.proto import podresources_pb2 as pb
@@ -30,6 +32,16 @@ class PodResources:
     def __init__(self, kubelet_dir: Path) -> None:
         self.socket = kubelet_dir / POD_RESOURCES_SOCKET
         self._next_turn = -math.inf
+        self._kept: UnixChannel | None = None
+
+    @asynccontextmanager
+    async def kept_open(self) -> AsyncIterator[None]:
+        """Calls inside the block share one connection, which costs more to make than a call."""
+        async with UnixChannel(self.socket) as self._kept:
+            try:
+                yield
+            finally:
+                self._kept = None
 
     async def list(self) -> Holders:
         """Raises NoPodResources."""
@@ -37,6 +49,8 @@ class PodResources:
             with anyio.fail_after(_CALL_SECONDS):
                 reply = await self._call()
         except CALL_ERRORS as error:
+            if self._kept:
+                self._kept.close()  # the next call dials again, and may find a new kubelet
             raise NoPodResources(f"cannot list {self.socket}: {explain(error)}") from None
         return {
             Key(pod.namespace, pod.name): {each.name: _held(each) for each in pod.containers}
@@ -51,16 +65,22 @@ class PodResources:
             return 0
 
     async def _call(self) -> pb.ListPodResourcesResponse:
+        if self._kept:
+            with suppress(StreamTerminatedError, ConnectionError):  # it may have only just closed
+                return await self._call_on(self._kept)
         async with UnixChannel(self.socket) as channel:
-            while True:
-                turn = max(self._next_turn, anyio.current_time())
-                self._next_turn = turn + _GAP_SECONDS
-                await anyio.sleep_until(turn)
-                try:
-                    return await LIST_POD_RESOURCES.call(channel, pb.ListPodResourcesRequest())
-                except GRPCError as error:
-                    if error.status is not Status.RESOURCE_EXHAUSTED:
-                        raise
+            return await self._call_on(channel)
+
+    async def _call_on(self, channel: UnixChannel) -> pb.ListPodResourcesResponse:
+        while True:
+            turn = max(self._next_turn, anyio.current_time())
+            self._next_turn = turn + _GAP_SECONDS
+            await anyio.sleep_until(turn)
+            try:
+                return await LIST_POD_RESOURCES.call(channel, pb.ListPodResourcesRequest())
+            except GRPCError as error:
+                if error.status is not Status.RESOURCE_EXHAUSTED:
+                    raise
 
 
 def _held(container: pb.ContainerResources) -> Held:

@@ -36,7 +36,11 @@ async def run_agent(
 ) -> None:
     node = _node(args, bus, monitor, dedicated=selection.only is not None)
     with log_context(node=node.name):
-        async with anyio.create_task_group() as tasks, bus.writer(INVENTORY, node.name) as writer:
+        async with (
+            node.pod_resources.kept_open(),
+            anyio.create_task_group() as tasks,
+            bus.writer(INVENTORY, node.name) as writer,
+        ):
             await tasks.start(node.kubelet.watcher.run)
             await tasks.start(node.uevents.run)
             tasks.start_soon(node.lookout.run)
