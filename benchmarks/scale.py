@@ -25,6 +25,7 @@ from tests.support.sim import running_simulator
 from tests.support.waiting import wait_for
 
 NAMESPACE = "default"  # one for all mappings is the worst case, as a namespace is sent whole
+SIZES = [(50, 1000), (50, 10000), (500, 10000)]
 WATCH_SECONDS = 20
 
 
@@ -36,9 +37,7 @@ def size(text):
 
 
 def add_arguments(parser):
-    parser.add_argument(
-        "sizes", type=size, nargs="*", default=[(50, 1000), (500, 10000)], metavar="NODESxMAPPINGS"
-    )
+    parser.add_argument("sizes", type=size, nargs="*", default=SIZES, metavar="NODESxMAPPINGS")
     parser.add_argument("--edits", type=int, default=200)
 
 
