@@ -2,6 +2,8 @@
 
 import re
 
+from accelplane_api.names import FAMILY_NAMES
+
 FEATURE_DOMAIN = "intel.feature.node.kubernetes.io"
 MILLICORES = "gpu.intel.com/millicores"
 MEMORY = "gpu.intel.com/memory.max"
@@ -13,9 +15,7 @@ EXTENDED_RESOURCES = (MILLICORES, MEMORY, TILES, EPC)
 MAX_LABELS = 128
 """For one family on one node."""
 
-_FEATURE = re.compile(
-    re.escape(FEATURE_DOMAIN) + "/(?:(dlb|dsa|fpga|gpu|iaa|npu|qat|sgx)|(fpga)-arria10)"
-)
+_FEATURE = re.compile(f"{re.escape(FEATURE_DOMAIN)}/(?:({'|'.join(FAMILY_NAMES)})|(fpga)-arria10)")
 _OWN = re.compile(
     r"(sgx)\.intel\.com/(?:epc|capable)"
     r"|(gpu)\.intel\.com/(?:millicores|memory\.max|tiles|cards|family|product|device\.count"

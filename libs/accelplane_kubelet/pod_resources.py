@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
+from grpclib.client import Channel
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError, StreamTerminatedError
 
@@ -37,11 +38,12 @@ class PodResources:
     @asynccontextmanager
     async def kept_open(self) -> AsyncIterator[None]:
         """Calls inside the block share one connection, which costs more to make than a call."""
-        async with UnixChannel(self.socket) as self._kept:
-            try:
-                yield
-            finally:
-                self._kept = None
+        channel = self._kept = UnixChannel(self.socket)
+        try:
+            yield
+        finally:
+            self._kept = None
+            channel.close()
 
     async def list(self) -> Holders:
         """Raises NoPodResources."""
@@ -71,7 +73,7 @@ class PodResources:
         async with UnixChannel(self.socket) as channel:
             return await self._call_on(channel)
 
-    async def _call_on(self, channel: UnixChannel) -> pb.ListPodResourcesResponse:
+    async def _call_on(self, channel: Channel) -> pb.ListPodResourcesResponse:
         while True:
             turn = max(self._next_turn, anyio.current_time())
             self._next_turn = turn + _GAP_SECONDS

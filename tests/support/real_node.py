@@ -130,10 +130,6 @@ class RealNode:
             kubelet.terminate()
             kubelet.wait(60)
 
-    def restart_kubelet(self):
-        self.stop_kubelet()
-        self.start_kubelet()
-
     def start_service(self, *argv, log_file, env=None):
         return NodeService(self.sandbox, argv, log_file, env)
 

@@ -2,9 +2,8 @@
 
 import json
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
-import pytest
 import yaml
 
 from tests.support.cluster import Cluster
@@ -105,12 +104,3 @@ def running_simulator(directory, *flags, nodes=None, env=None):
         print(f"--- {log_file}\n{log_file.read_text()[-8000:]}")
     log.records()
     assert code == 0
-
-
-@pytest.fixture
-def start_simulator(tmp_path):
-    """`start_simulator("--bus", nats.url)`, for one test. To share one, use `running_simulator`."""
-    with ExitStack() as stack:
-        yield lambda *flags, **options: stack.enter_context(
-            running_simulator(tmp_path / "sim", *flags, **options)
-        )

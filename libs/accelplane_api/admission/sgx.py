@@ -13,10 +13,10 @@ from accelplane_api.admission.mutation import (
     set_amounts,
 )
 from accelplane_api.names import SGX_DOMAIN
+from accelplane_api.node_labels import EPC
 from accelplane_api.pods import Container, Pod
 from accelplane_api.quantity import binary_quantity
 
-EPC = f"{SGX_DOMAIN}/epc"
 ENCLAVE = f"{SGX_DOMAIN}/enclave"
 PROVISION = f"{SGX_DOMAIN}/provision"
 QUOTE_PROVIDER = f"{SGX_DOMAIN}/quote-provider"

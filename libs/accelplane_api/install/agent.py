@@ -9,7 +9,6 @@ from accelplane_api.install.parts import (
     namespaced,
     pod_template,
     selector,
-    variable,
 )
 from accelplane_api.install.template import AsJson, Each, When, given, only, slot
 from accelplane_api.objects import Manifest
@@ -26,6 +25,7 @@ from accelplane_api.operator.containers import (
     Container,
     Mount,
     our_server,
+    variable,
     volumes,
 )
 from accelplane_api.operator.daemon_set import UPDATE_STRATEGY

@@ -11,6 +11,7 @@ from accelplane_api.operator.containers import (
     BusAccess,
     field_variable,
     our_server,
+    variable,
 )
 from accelplane_api.operator.shared import RBAC
 from accelplane_api.operator.types import GROUP
@@ -38,10 +39,6 @@ class Extras(NamedTuple):
     env: Sequence[object] = ()
     mounts: Sequence[object] = ()
     volumes: Sequence[object] = ()
-
-
-def variable(name: str, value: object) -> Manifest:
-    return {"name": name, "value": value}
 
 
 def selector(role: str) -> dict[str, str]:

@@ -22,7 +22,6 @@ from accelplane_api.install.parts import (
     selector,
     server,
     service,
-    variable,
 )
 from accelplane_api.install.template import (
     RELEASE_NAMESPACE,
@@ -40,6 +39,7 @@ from accelplane_api.manifests import accounts, crds
 from accelplane_api.manifests.rbac import boot_race_rights
 from accelplane_api.manifests.viewer import viewer_service
 from accelplane_api.objects import Manifest
+from accelplane_api.operator.containers import variable
 from accelplane_api.operator.shared import FPGA_PLUGIN, GPU_MANAGER
 
 _RUNS_PODS = ~equals("profile", "crds")

@@ -1,6 +1,7 @@
 """An account per service, with the rights that it uses and no more."""
 
 from accelplane_api import view
+from accelplane_api.install.names import AGENT, CONTROLLER, WEBHOOK
 from accelplane_api.mappings import ACCELERATOR_FUNCTION, FPGA_REGION
 from accelplane_api.names import FPGA_DOMAIN, NAMESPACE
 from accelplane_api.objects import Manifest
@@ -26,8 +27,8 @@ _PLUGIN_RULES = {
 _KEEP = ("get", "list", "watch", "create", "patch", "delete")  # `create` by name is an apply
 
 _CLUSTER_RULES = {
-    "accelplane-webhook": [rule(FPGA_DOMAIN, _MAPPINGS, "list")],
-    "accelplane-controller": [
+    WEBHOOK: [rule(FPGA_DOMAIN, _MAPPINGS, "list")],
+    CONTROLLER: [
         rule(FPGA_DOMAIN, _MAPPINGS, "list", "watch"),
         rule(GROUP, _PLUGINS, "get", "list", "watch", "patch"),
         rule(GROUP, [f"{plural}/status" for plural in _PLUGINS], "patch"),
@@ -41,10 +42,10 @@ _CLUSTER_RULES = {
         rule(RBAC, ["clusterrolebindings"], *_KEEP, names=[a.binding for a in _PLUGIN_RULES]),
         rule(RBAC, ["clusterroles"], "bind", names=[a.role for a in _PLUGIN_RULES]),
     ],
-    "accelplane-agent": [*_PLUGIN_RULES[FPGA_PLUGIN], *_PLUGIN_RULES[GPU_MANAGER]],
+    AGENT: [*_PLUGIN_RULES[FPGA_PLUGIN], *_PLUGIN_RULES[GPU_MANAGER]],
 }
 _NAMESPACE_RULES = {
-    "accelplane-controller": [
+    CONTROLLER: [
         rule("apps", ["daemonsets"], "list", "watch", "create", "patch"),
         rule("", ["pods"], "list", "watch"),
         rule("", ["serviceaccounts"], *_KEEP, names=[a.name for a in _PLUGIN_RULES]),
@@ -76,7 +77,7 @@ def accounts(namespace: str = NAMESPACE) -> list[Manifest]:
 
 def boot_race_rights(namespace: str = NAMESPACE) -> list[Manifest]:
     """For an install whose `--controllers` has `boot-race`. No other may delete pods."""
-    account = Account("accelplane-controller", "accelplane-boot-race", "accelplane-boot-race")
+    account = Account(CONTROLLER, "accelplane-boot-race", "accelplane-boot-race")
     rules = [rule("", ["pods"], "list", "watch", "delete")]
     return [_role(account.role, rules), account.role_binding(namespace)]
 

@@ -3,6 +3,7 @@
 import base64
 from typing import Any, Literal
 
+from accelplane_api.install.names import REGISTRATION
 from accelplane_api.names import FPGA_DOMAIN, SGX_DOMAIN
 from accelplane_api.objects import Manifest
 from accelplane_api.operator.families import FAMILIES
@@ -33,7 +34,7 @@ def webhook_configurations(url: str, ca_pem: bytes | str) -> list[Manifest]:
         {
             "apiVersion": "admissionregistration.k8s.io/v1",
             "kind": f"{kind}WebhookConfiguration",
-            "metadata": {"name": "accelplane"},
+            "metadata": {"name": REGISTRATION},
             "webhooks": [
                 hook | {"clientConfig": {"url": url.rstrip("/") + route, "caBundle": ca_bundle}}
                 for route, hook in hooks.items()

@@ -65,6 +65,10 @@ OUR_MOUNTS = (
 )
 
 
+def variable(name: str, value: object) -> Manifest:
+    return {"name": name, "value": value}
+
+
 def field_variable(name: str, path: str) -> Manifest:
     return {"name": name, "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": path}}}
 
@@ -129,9 +133,9 @@ def our_server(name: str, image: str, command: tuple[str, ...], bus: BusAccess) 
     """`accelplane agent` or `accelplane plugin FAMILY`, with what every family needs."""
     env, mounts = [NODE_NAME], list(OUR_MOUNTS)
     if bus.url:
-        env.append({"name": "ACCELPLANE_BUS", "value": bus.url})
+        env.append(variable("ACCELPLANE_BUS", bus.url))
     if bus.url and bus.secret:
-        env.append({"name": "ACCELPLANE_BUS_CERT_DIR", "value": BUS_CERT_DIR})
+        env.append(variable("ACCELPLANE_BUS_CERT_DIR", BUS_CERT_DIR))
         # Optional, as a missing bus must never keep devices from being served.
         secret = {"secretName": bus.secret, "optional": True}
         mounts.append(Mount("bus", BUS_CERT_DIR, {"secret": secret}))

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from accelplane_api.admission.mutation import quoted
-from accelplane_api.objects import Manifest
 from accelplane_api.operator.containers import (
     ARCH,
     CDI,
@@ -18,6 +17,7 @@ from accelplane_api.operator.containers import (
     Mount,
     budget,
     host_path,
+    variable,
 )
 from accelplane_api.operator.family import Family, Init, option
 from accelplane_api.operator.images import MINIMUM
@@ -41,10 +41,6 @@ _PAST_BAD_DEVICES = "--ignore-failures"  # the plugin serves the others, and say
 
 def _made(name: str, path: str) -> Mount:
     return host_path(name, path, "DirectoryOrCreate", writable=True)
-
-
-def _variable(name: str, value: str) -> Manifest:
-    return {"name": name, "value": value}
 
 
 DLB = Family(
@@ -95,8 +91,8 @@ DSA = Family[DsaSpec](
         mounts=(_BUS_DSA, _BUS_PCI, _DEVICES),
         env=lambda spec: (
             NODE_NAME,
-            _variable("DEVICE_TYPE", "dsa"),
-            _variable("DSA_DRIVER", spec.driver),
+            variable("DEVICE_TYPE", "dsa"),
+            variable("DSA_DRIVER", spec.driver),
         ),
         **_IDXD_INIT,
     ),
@@ -117,7 +113,7 @@ IAA = Family[IaaSpec](
     init=Init(
         name="intel-iaa-initcontainer",
         mounts=(_BUS_DSA, _DEVICES),
-        env=lambda _: (NODE_NAME, _variable("DEVICE_TYPE", "iaa")),
+        env=lambda _: (NODE_NAME, variable("DEVICE_TYPE", "iaa")),
         **_IDXD_INIT,
     ),
 )
@@ -267,7 +263,7 @@ QAT = Family[QatSpec](
         images=("intel-qat-initcontainer",),
         security=_PRIVILEGED,
         env=lambda spec: (
-            _variable("ENABLED_QAT_PF_PCIIDS", " ".join(_QAT_PF_IDS[d] for d in _vf_drivers(spec))),
+            variable("ENABLED_QAT_PF_PCIIDS", " ".join(_QAT_PF_IDS[d] for d in _vf_drivers(spec))),
             NODE_NAME,
         ),
         mounts=(_made("sysfs", "/sys"),),
