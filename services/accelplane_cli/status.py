@@ -54,7 +54,7 @@ async def _status(args: argparse.Namespace, cluster: Cluster) -> int:
 
     screen = Screen()
     now = await look()
-    _show(screen, now, args.output)
+    _show(screen, now, args)
     shown: Overview | str = now
     while args.watch:
         await anyio.sleep(_WATCH_SECONDS)
@@ -68,7 +68,7 @@ async def _status(args: argparse.Namespace, cluster: Cluster) -> int:
         if isinstance(shown, str) or _gist(now) != _gist(shown):
             if args.output != "json":
                 screen.turn_page()
-            _show(screen, shown := now, args.output)
+            _show(screen, shown := now, args)
     return 0
 
 
@@ -108,6 +108,7 @@ def _narrowed(whole: Overview, args: argparse.Namespace, namespace: str | None) 
         and (not by_holder or (each.node, each.family, each.device) in places)
     ]
     if args.problems:
+        problems = _worth_telling(problems, devices)
         devices = [row for row in devices if row.health != "healthy"]
     nodes = whole.nodes
     if family or args.resource or by_holder or args.problems:
@@ -116,28 +117,33 @@ def _narrowed(whole: Overview, args: argparse.Namespace, namespace: str | None) 
     return Overview(nodes=nodes, devices=devices, problems=problems)
 
 
-def _show(screen: Screen, overview: Overview, output: str) -> None:
-    if output == "json":
+def _worth_telling(problems: list[Problem], devices: list[DeviceRow]) -> list[Problem]:
+    """How a node was meant to be matters only if that leaves a family with no device."""
+    with_devices = {(row.node, row.family) for row in devices}
+    return [
+        each
+        for each in problems
+        if each.level == "warning" or (each.node, each.family) not in with_devices
+    ]
+
+
+def _show(screen: Screen, overview: Overview, args: argparse.Namespace) -> None:
+    if args.output == "json":
         screen.json(to_json(overview))
         return
-    wide = output == "wide"
+    wide = args.output == "wide"
     if overview.devices:
         extra = ("PCI", "MODEL", "DRIVER", "NUMA") if wide else ()
         headings = ("NODE", "RESOURCE", "DEVICE", *extra, "HEALTH", "FREE", "PODS")
         screen.table(headings, [_cells(row, wide=wide) for row in overview.devices])
         screen.line()
     silences = {node.name: node.silent_seconds for node in overview.nodes}
-    with_devices = {(row.node, row.family) for row in overview.devices}
-    problems = [
-        each
-        for each in overview.problems
-        if wide or each.level == "warning" or (each.node, each.family) not in with_devices
-    ]
+    problems = overview.problems if wide else _worth_telling(overview.problems, overview.devices)
     for problem in problems:
         _show_problem(screen, problem, silences.get(problem.node))
     if problems:
         screen.line()
-    screen.line(_summary(overview))
+    screen.line(_summary(overview, only_problems=args.problems))
 
 
 def _cells(row: DeviceRow, *, wide: bool) -> list[str | Cell]:
@@ -165,7 +171,9 @@ def _show_problem(screen: Screen, problem: Problem, silent_seconds: int | None) 
     screen.line(Cell("  remedy: ", "dim"), problem.remedy)
 
 
-def _summary(overview: Overview) -> str:
+def _summary(overview: Overview, *, only_problems: bool) -> str:
+    if not overview.nodes and only_problems:
+        return "No problems have been reported."
     if not overview.nodes:
         return "Nothing to show: no node matches, or no agent has reported yet."
     stale = sum(node.stale for node in overview.nodes)

@@ -4,6 +4,7 @@ import urllib.request
 
 import pytest
 
+from accelplane_sim.hardware import Qat
 from tests.sre.tools import FAULT, GPU, pod
 from tests.support.waiting import wait_for
 
@@ -99,6 +100,18 @@ def test_filters(desk):
     assert len(desk.devices("-n", "default")) == 1
     assert desk.devices("--family=qat") == desk.devices("--problems") == []
     assert "Nothing to show" in desk.run("status", "--node=absent").out
+
+
+def test_a_card_whose_virtual_functions_are_offered_is_no_problem(desk, sim):
+    machine = sim.machine("studio")
+    desk.callback(wait_for, lambda: not desk.devices("--family=qat"), "the card to go")
+    desk.callback(machine.unplug, machine.plug(Qat(vfs=1)))
+    desk.wait_for_device(family="qat", health="healthy")
+    wait_for(
+        lambda: desk.run("status", "--problems").out == "No problems have been reported.\n",
+        "status to find nothing wrong",
+    )
+    assert "used in its place" in desk.run("status", "-o", "wide").out
 
 
 def test_a_silent_node_is_stale_even_to_a_controller_that_never_heard_it(desk, sim):
