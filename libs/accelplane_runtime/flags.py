@@ -65,6 +65,16 @@ def add_log_flags(parser: argparse.ArgumentParser) -> None:
     add_flag(parser, "--log-level", choices=LEVELS, default="info", help="default: info")
 
 
+def add_health_flag(parser: argparse.ArgumentParser) -> None:
+    add_flag(
+        parser,
+        "--health-listen",
+        type=address,
+        metavar="HOST:PORT",
+        help="serve /healthz, /readyz and /metrics here (default: nowhere)",
+    )
+
+
 def add_service_flags(parser: argparse.ArgumentParser) -> None:
     add_flag(parser, "--bus", metavar="URL", help="the event bus, nats://HOST:PORT (default: none)")
     add_flag(
@@ -74,11 +84,5 @@ def add_service_flags(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="use TLS for the bus, with ca.crt and, to sign in, tls.crt and tls.key from here",
     )
-    add_flag(
-        parser,
-        "--health-listen",
-        type=address,
-        metavar="HOST:PORT",
-        help="serve /healthz, /readyz and /metrics here (default: nowhere)",
-    )
+    add_health_flag(parser)
     add_log_flags(parser)

@@ -21,7 +21,7 @@ from accelplane_kube.certificates.order import BUNDLE, Data, Leaf
 from accelplane_kube.client import Api, open_api
 from accelplane_kube.credentials import add_kubeconfig_flag
 from accelplane_runtime.errors import UserError
-from accelplane_runtime.flags import Address, add_flag, add_log_flags, address
+from accelplane_runtime.flags import Address, add_flag, add_health_flag, add_log_flags, address
 from accelplane_runtime.logs import configure_logging, log
 from accelplane_runtime.monitor import Monitor
 from accelplane_runtime.process import run_until_stopped
@@ -32,11 +32,15 @@ _LONGEST_LINE = 4 * 1024 * 1024
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_kubeconfig_flag(parser)
-    add_flag(parser, "--namespace", type=dns_label, default=NAMESPACE, help="where the Secrets are")
-    add_flag(parser, "--work-dir", type=Path, required=True, help="for NATS's files")
-    add_flag(parser, "--listen", type=address, default=f":{BUS_PORT}", metavar="HOST:PORT")
-    add_flag(parser, "--nats-server", default="/usr/sbin/nats-server", metavar="PROGRAM")
-    add_flag(parser, "--health-listen", type=address, metavar="HOST:PORT")
+    for flag, kind, metavar, default, purpose in (
+        ("--namespace", dns_label, "NS", NAMESPACE, "where the Secrets are"),
+        ("--listen", address, "HOST:PORT", f":{BUS_PORT}", "for clients"),
+        ("--nats-server", str, "PROGRAM", "/usr/sbin/nats-server", "the server to run"),
+    ):
+        described = f"{purpose} (default: {default})"
+        add_flag(parser, flag, type=kind, metavar=metavar, default=default, help=described)
+    add_flag(parser, "--work-dir", type=Path, metavar="DIR", required=True, help="for NATS's files")
+    add_health_flag(parser)
     add_log_flags(parser)
 
 

@@ -9,6 +9,7 @@ import anyio
 from accelplane_api.objects import POD
 from accelplane_kube.client import STRATEGIC_PATCH, Api
 from accelplane_kube.errors import ApiError
+from accelplane_kube.events import EVENT
 from accelplane_kube.informer import Informer
 from accelplane_runtime.logs import log, log_context
 from accelplane_runtime.wakeup import Wakeup
@@ -122,7 +123,7 @@ class Admission:
             self._save()
             for event in pods.verdict_events(pod, verdict, self._node):
                 with suppress(ApiError):  # as in a real kubelet, an Event may be lost
-                    await self._api.send("POST", pods.EVENTS.path(pod.metadata.namespace), event)
+                    await self._api.send("POST", EVENT.path(pod.metadata.namespace), event)
         elif pod.is_ready:
             return
         await self._patch_status(pod, pods.verdict_patch(pod, verdict))

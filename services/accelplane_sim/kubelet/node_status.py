@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 import anyio
 
-from accelplane_api.objects import NODE, Kind, Manifest
+from accelplane_api.objects import NODE, Manifest
 from accelplane_kube.client import STRATEGIC_PATCH, Api
+from accelplane_kube.election import LEASE
 from accelplane_kube.errors import ApiError
 from accelplane_runtime.logs import log, timestamp
 from accelplane_runtime.wakeup import Wakeup
 from accelplane_sim.kubelet.plugins import Resource
 from accelplane_sim.kubelet.pods import now
 
-_LEASES = Kind("coordination.k8s.io/v1", "Lease", "leases")
 _LEASE_SECONDS = 40
 _RENEW_SECONDS = 10
 _RETRY_SECONDS = 1
@@ -118,8 +118,8 @@ class NodeStatus:
     async def _renew_lease(self, node_uid: str) -> None:
         owner = {"apiVersion": "v1", "kind": "Node", "name": self._name, "uid": node_uid}
         lease = {
-            "apiVersion": _LEASES.api_version,
-            "kind": _LEASES.name,
+            "apiVersion": LEASE.api_version,
+            "kind": LEASE.name,
             "metadata": {"name": self._name, "ownerReferences": [owner]},
             "spec": {
                 "holderIdentity": self._name,
@@ -127,5 +127,5 @@ class NodeStatus:
                 "renewTime": timestamp(),
             },
         }
-        await self._api.apply(_LEASES.path("kube-node-lease", self._name), lease)
+        await self._api.apply(LEASE.path("kube-node-lease", self._name), lease)
         self._renew_at = anyio.current_time() + _RENEW_SECONDS

@@ -1,6 +1,5 @@
 """The kubelet's side of registration: which plugin serves which resource, with which devices."""
 
-import re
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from grpclib.client import Channel
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
 
-from accelplane_api.names import is_resource_type
+from accelplane_api.names import is_object_name, is_resource_type
 from accelplane_kubelet import protocol
 from accelplane_kubelet.proto import deviceplugin_pb2 as pb
 from accelplane_kubelet.rpc import CALL_ERRORS, UnixChannel, explain, serve
@@ -21,7 +20,6 @@ from accelplane_runtime.logs import log
 
 _DIAL_SECONDS = 10
 _FORGET_SECONDS = 300
-_DOMAIN = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
 
 @dataclass
@@ -126,7 +124,7 @@ def _objection(request: pb.RegisterRequest) -> str | None:
         return f"requested API version {request.version!r} is not supported by kubelet"
     domain, _, name = request.resource_name.partition("/")
     reserved = domain.endswith("kubernetes.io") or domain.startswith("requests.")
-    if reserved or not (_DOMAIN.fullmatch(domain) and is_resource_type(name)):
+    if reserved or not (is_object_name(domain) and is_resource_type(name)):
         return f"the ResourceName {request.resource_name!r} is invalid"
     if "/" in request.endpoint:
         return f"the endpoint {request.endpoint!r} is not a file name"

@@ -4,13 +4,12 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from accelplane_api.objects import POD, Kind, Manifest, Metadata, Object
+from accelplane_api.objects import POD, Manifest, Metadata, Object
+from accelplane_api.workloads import REJECTED
 from accelplane_sim.kubelet.allocation import Grant, is_sidecar
 from accelplane_sim.kubelet.checkpoint import Verdict
 
-EVENTS = Kind("v1", "Event", "events")
 ANNOTATION = "sim.accelplane/devices"
-REJECTED = "UnexpectedAdmissionError"
 
 _CONDITIONS = ("PodReadyToStartContainers", "Initialized", "ContainersReady", "Ready")
 
