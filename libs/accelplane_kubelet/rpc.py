@@ -12,8 +12,8 @@ A handler refuses a call by raising `GRPCError`. A call that fails raises one of
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -149,12 +149,31 @@ async def _begun(
 ) -> AsyncIterator[client.Stream[Request, Reply]]:
     """On a connection that has only just closed, grpclib trips over the parts it has deleted."""
     try:
-        async with call:
-            await call.send_message(request, end=True)
-            yield call
+        with _own_cancellations_only():
+            async with call:
+                await call.send_message(request, end=True)
+                yield call
     except (AttributeError, H2Error) as error:
         if isinstance(error, H2Error) or error.name in ("_transport", "_frame_dispatch_table"):
             raise StreamTerminatedError("Connection lost") from error
+        raise
+
+
+@contextmanager
+def _own_cancellations_only() -> Iterator[None]:
+    """grpclib ends a call by cancelling the caller's task, and never takes that back.
+
+    A timeout around the call that came later would then pass for a cancellation from outside, and
+    end the whole task tree.
+    """
+    task = asyncio.current_task()
+    assert task is not None
+    before = task.cancelling()
+    try:
+        yield
+    except Exception:
+        while task.cancelling() > before:
+            task.uncancel()
         raise
 
 

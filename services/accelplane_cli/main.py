@@ -104,6 +104,7 @@ def _serve(service: str, module: ModuleType, args: argparse.Namespace) -> int:
         monitor = Monitor(args.health_listen)
         bus = open_bus(args.bus, service, monitor.metrics, args.bus_cert_dir)
         await module.serve(args, bus, monitor)
+        raise RuntimeError("every task has ended, though nobody asked the service to stop")
 
     configure_logging(service, args.log_format, args.log_level)
     # uvloop speaks TLS in C, which only the webhook does often enough to be worth 2 MiB.

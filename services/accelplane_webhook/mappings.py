@@ -8,7 +8,7 @@ from accelplane_api.admission.catalog import Catalog
 from accelplane_api.mappings import Functions, Regions
 from accelplane_bus import Bus
 from accelplane_bus.reader import StateReader
-from accelplane_bus.topics import FUNCTIONS, REGION_FOUND
+from accelplane_bus.topics import FUNCTIONS
 from accelplane_runtime.logs import log
 from accelplane_runtime.metrics import Metrics
 from accelplane_webhook.direct_read import DirectReader, Reading
@@ -73,7 +73,7 @@ class Mappings:
             self._recent[namespace] = reading
             if reading.regions and not self._told_of_regions and not self._regions.newest():
                 self._told_of_regions = True
-                self._bus.report("debug", REGION_FOUND, namespace=namespace)
+                self._bus.report("debug", "mappings.region_found", namespace=namespace)
         return reading
 
     async def run(self) -> None:

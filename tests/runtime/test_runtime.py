@@ -47,6 +47,19 @@ sys.exit(run_until_stopped(main))
     assert "KeyError: 'surprise'" in crash["exception"]
 
 
+def test_a_service_whose_tasks_end_by_themselves_has_failed():
+    script = """
+import sys, accelplane_agent.service, accelplane_cli.main
+async def serve(*_): pass
+accelplane_agent.service.serve = serve
+sys.exit(accelplane_cli.main.main(["agent"]))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, parse_record(done.stderr)["event"]) == (1, "service.failed")
+
+
 def service_flags(*argv):
     parser = argparse.ArgumentParser()
     add_service_flags(parser)
