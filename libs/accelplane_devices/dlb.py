@@ -53,5 +53,10 @@ def _device(host: Host, name: str, function: pci.Function) -> Device:
 
 
 FAMILY = Family(
-    name="dlb", settings=DlbSettings, scan=scan, subsystems=("dlb2", "pci"), changes_silently=False
+    name="dlb",
+    settings=DlbSettings,
+    scan=scan,
+    device_of=lambda node: node.removeprefix("/dev/"),
+    subsystems=("dlb2", "pci"),
+    changes_silently=False,
 )

@@ -9,7 +9,7 @@ from accelplane_devices import pci, sysfs
 from accelplane_devices.catalog import DSA_IDS, IAA_IDS, PERIPHERAL_CLASS
 from accelplane_devices.environment import numbered_addresses
 from accelplane_devices.host import Host
-from accelplane_devices.idxd import Kind, scan_queues
+from accelplane_devices.idxd import Kind, queue_of, scan_queues
 from accelplane_devices.model import Allocation, Device, Family, FamilySettings, Scan, allocation_of
 from accelplane_devices.settings import ExtraIds, Shares, normalise_ids
 from accelplane_devices.strangers import explain_strangers
@@ -89,6 +89,7 @@ FAMILY = Family(
     settings=DsaSettings,
     scan=scan,
     allocate=allocate,
+    device_of=queue_of,
     watch=("/dev/dsa", "/dev/char", "/dev/vfio"),
     subsystems=("dsa", "vfio", "pci"),
 )

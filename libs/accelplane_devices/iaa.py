@@ -2,7 +2,7 @@
 
 from accelplane_devices.catalog import IAA_IDS
 from accelplane_devices.host import Host
-from accelplane_devices.idxd import Kind, scan_queues
+from accelplane_devices.idxd import Kind, queue_of, scan_queues
 from accelplane_devices.model import Family, FamilySettings, Scan
 from accelplane_devices.settings import Shares
 
@@ -19,6 +19,7 @@ FAMILY = Family(
     name="iaa",
     settings=IaaSettings,
     scan=scan,
+    device_of=queue_of,
     watch=("/dev/iax", "/dev/char"),
     subsystems=("dsa", "iax", "pci"),
 )

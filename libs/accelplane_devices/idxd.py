@@ -9,7 +9,7 @@ from pathlib import Path
 from accelplane_devices import pci, sysfs
 from accelplane_devices.catalog import DSA_IDS, IAA_IDS, PERIPHERAL_CLASS
 from accelplane_devices.host import Host
-from accelplane_devices.model import Device, Scan
+from accelplane_devices.model import Device, Scan, without_share
 from accelplane_devices.settings import share_ids
 from accelplane_devices.strangers import explain_strangers
 from accelplane_devices.survey import NotOffered, Survey, no_device_node, require_nodes
@@ -45,6 +45,11 @@ def scan_queues(host: Host, kind: Kind, models: Collection[str], shares: int) ->
     survey.explain_rest(functions, ["idxd"], "entry in /sys/bus/dsa/devices")
     explain_strangers(host, survey, PERIPHERAL_CLASS, {*DSA_IDS, *IAA_IDS})
     return survey.result()
+
+
+def queue_of(identifier: str) -> str:
+    """`wq0.1` for `wq-user-shared-wq0.1-3`. A PCI address is left as it is."""
+    return without_share(identifier).rpartition("-")[2]
 
 
 def _is_set_up(queue: Path) -> bool:

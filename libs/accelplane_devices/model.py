@@ -116,6 +116,12 @@ def allocation_of(
     )
 
 
+def without_share(identifier: str) -> str:
+    """`card0` for `card0-12`. An id with no such number is left as it is."""
+    stem, dash, share = identifier.rpartition("-")
+    return stem if dash and share.isdecimal() else identifier
+
+
 @dataclass(frozen=True, kw_only=True)
 class Family(Generic[Settings]):
     name: str
@@ -131,6 +137,9 @@ class Family(Generic[Settings]):
 
     prefer: Callable[[Settings, Sequence[str], Sequence[str], int], list[str]] | None = None
     """Given the available ids, those that must be included, and how many are wanted."""
+
+    device_of: Callable[[str], str] = without_share
+    """The name of the device behind an id. A pod may hold one that no scan of ours has seen."""
 
     watch: tuple[str, ...] = ("/dev",)
     """The directories that hold its device nodes. They need not exist yet."""

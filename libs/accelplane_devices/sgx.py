@@ -10,7 +10,7 @@ from msgspec import Meta
 from accelplane_api.names import SGX_DOMAIN
 from accelplane_devices import sysfs
 from accelplane_devices.host import Host
-from accelplane_devices.model import CdiDevice, Device, Family, FamilySettings, Scan
+from accelplane_devices.model import CdiDevice, Device, Family, FamilySettings, Scan, without_share
 from accelplane_devices.settings import share_ids
 from accelplane_devices.survey import Survey, has_node, require_nodes
 
@@ -97,5 +97,10 @@ def _devices(settings: SgxSettings, epc: int) -> list[Device]:
 
 
 FAMILY = Family(
-    name="sgx", settings=SgxSettings, scan=scan, subsystems=("misc",), changes_silently=False
+    name="sgx",
+    settings=SgxSettings,
+    scan=scan,
+    device_of=lambda share: "sgx-" + without_share(share).removeprefix("sgx-"),
+    subsystems=("misc",),
+    changes_silently=False,
 )

@@ -2,28 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from accelplane_agent.ledger import Change, Entry, Ledger
 from accelplane_api.inventory import Holding
 from accelplane_bus import Bus
-from accelplane_devices.model import Device
+from accelplane_devices.model import Family
 
 
 class Holdings:
-    def __init__(self, family: str, ledger: Ledger, bus: Bus) -> None:
-        self._domain = f"{family}.intel.com"
+    def __init__(self, family: Family[Any], ledger: Ledger, bus: Bus) -> None:
+        self._domain = f"{family.name}.intel.com"
+        self._device_of = family.device_of
         self._ledger = ledger
         self._bus = bus
-        self._names: dict[str, str] = {}
-
-    def learn(self, devices: Sequence[Device]) -> None:
-        """Names are kept, since a device that has gone may still be held."""
-        for device in devices:
-            for share in device.ids[:1] if _is_shared(device) else device.ids:
-                self._names[_stem(share) if _is_shared(device) else share] = device.name
-
-    def device_of(self, share: str) -> str:
-        return self._names.get(share) or self._names.get(_stem(share), share)
 
     def current(self) -> tuple[Holding, ...]:
         return tuple(
@@ -36,7 +28,7 @@ class Holdings:
                 shares=shares,
             )
             for entry in sorted(self._ours(self._ledger.entries))
-            for device, shares in Counter(map(self.device_of, entry.ids)).items()
+            for device, shares in Counter(map(self._device_of, entry.ids)).items()
         )
 
     def booked(self) -> dict[str, dict[str, set[str]]]:
@@ -44,7 +36,7 @@ class Holdings:
         booked: dict[str, dict[str, set[str]]] = {}
         for resource, share in self._ledger.booked():
             if self._is_ours(resource):
-                booked.setdefault(self.device_of(share), {}).setdefault(resource, set()).add(share)
+                booked.setdefault(self._device_of(share), {}).setdefault(resource, set()).add(share)
         return booked
 
     def tell(self, change: Change) -> None:
@@ -57,7 +49,7 @@ class Holdings:
             self._bus.report("info", "allocation.granted", **holder, **self._about(resource, ids))
 
     def _about(self, resource: str, ids: Sequence[str]) -> dict[str, object]:
-        devices = ",".join(dict.fromkeys(map(self.device_of, ids)))
+        devices = ",".join(dict.fromkeys(map(self._device_of, ids)))
         return {"resource": resource, "device": devices, "ids": list(ids)}
 
     def _is_ours(self, resource: str) -> bool:
@@ -69,12 +61,3 @@ class Holdings:
 
 def _holder(entry: Entry) -> dict[str, str]:
     return {"namespace": entry.pod.namespace, "pod": entry.pod.name, "container": entry.container}
-
-
-def _stem(share: str) -> str:
-    return share.rpartition("-")[0]
-
-
-def _is_shared(device: Device) -> bool:
-    """Its ids are numbered from 0, and a pod may hold one from when there were more."""
-    return bool(device.ids) and device.ids[0].endswith("-0")

@@ -58,7 +58,7 @@ class FamilyWorker:
         self._reporter = Reporter(node.bus, node.metrics)
         hold = min(2 * node.rescan_seconds, _LONGEST_HOLD_SECONDS)
         self._damper = Damper(hold, self._reporter.flapping)
-        self._holdings = Holdings(family.name, node.ledger, node.bus)
+        self._holdings = Holdings(family, node.ledger, node.bus)
         self._pooling = Pooling()
         self._labeller = Labeller(node.features_dir, self._labels_for, self._publish)
         self._found: tuple[FamilySettings, Scan] | None = None
@@ -150,7 +150,6 @@ class FamilyWorker:
         if (amended := self._adviser.amend(settings, found)) is None:
             return
         self._found, failure, self._failure = (settings, amended), self._failure, None
-        self._holdings.learn(amended.devices)
         if self._offer() or failure:
             self._publish()
 

@@ -114,6 +114,18 @@ async def test_the_inventory_on_the_bus_has_devices_and_findings(rig, monkeypatc
         assert (await inventory("npu", "waiting")).reason
 
 
+async def test_a_held_device_that_left_before_our_start_is_named(rig, monkeypatch):
+    rig.machine.plug(Npu())
+    containers = [{"name": "main", "devices": [{"resource_name": NPU, "device_ids": ["accel7-1"]}]}]
+    rig.kubelet.holders.pod_resources.add(namespace="a", name="p", containers=containers)
+    async with running(rig, monkeypatch, load_family("npu").scan) as inventory:
+
+        async def holdings():
+            return (await inventory("npu", "serving")).holdings
+
+        assert [(each.pod, each.device) for each in await eventually(holdings)] == [("p", "accel7")]
+
+
 def test_only_a_device_that_keeps_failing_is_held_back():
     flapping = []
     damper = Damper(10, flapping.append)

@@ -117,6 +117,18 @@ def test_a_device_may_leave_between_any_two_reads_of_a_scan(machine, name, spec,
     assert scan(machine, name, **options) == Scan()
 
 
+@every_case
+def test_an_id_alone_tells_its_device(machine, name, spec, options):
+    family = load_family(name)
+    more = {"shared_dev_num": 12, "dcap_infra_resources": True}
+    options = options | {k: v for k, v in more.items() if k in family.settings.__struct_fields__}
+    machine.plug(spec)
+    devices = scan(machine, name, **options).devices
+    names = {i: device.name for device in devices for i in device.ids}
+    assert names
+    assert {i: family.device_of(i) for i in names} == names
+
+
 @pci_cases
 def test_a_device_with_no_driver_is_explained(machine, name, spec, options):
     address = machine.plug(msgspec.structs.replace(spec, bound=False))
