@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from accelplane_devices.model import Device
+from accelplane_devices.model import Device, without_share
 
 
 class Amounts(NamedTuple):
@@ -100,17 +100,13 @@ def overdrawn(cards: Iterable[Card], demand: Amounts, chosen: Sequence[str]) -> 
     ]
 
 
-def card_of(share: str) -> str:
-    return share.rpartition("-")[0]
-
-
 def ids_on(
     chosen: Sequence[str], available: Iterable[str], required: Sequence[str], size: int
 ) -> list[str]:
     """The `required` ids, then one for each other `chosen` card that has one left."""
     queues: dict[str, list[str]] = {}
     for share in sorted(set(available).difference(required), reverse=True):
-        queues.setdefault(card_of(share), []).append(share)
-    missing = Counter(chosen) - Counter(map(card_of, required))
+        queues.setdefault(without_share(share), []).append(share)
+    missing = Counter(chosen) - Counter(map(without_share, required))
     picks = [queues[name].pop() for name in missing.elements() if queues.get(name)]
     return [*required, *picks][:size]

@@ -13,7 +13,8 @@ from accelplane_api.node_labels import MEMORY, MILLICORES, TILES
 from accelplane_api.pods import Container
 from accelplane_api.quantity import parse_quantity
 from accelplane_devices.gpu import gas
-from accelplane_devices.gpu.placement import Amounts, card_of
+from accelplane_devices.gpu.placement import Amounts
+from accelplane_devices.model import without_share
 from accelplane_kubelet.pod_resources import Held, Holders
 from accelplane_kubelet.pods import ListedPod
 
@@ -46,11 +47,11 @@ class Tenant(NamedTuple):
         load: dict[str, Amounts] = {}
         lasting = [(share, c.demand) for c in self.claims if c.lasts for share in c.ids]
         for share, demand in lasting:
-            load[card_of(share)] = load.get(card_of(share), Amounts()).plus(demand)
+            load[without_share(share)] = load.get(without_share(share), Amounts()).plus(demand)
         if self.pod.status.phase == "Pending" and not self.waiting:
             for claim in (claim for claim in self.claims if not claim.lasts):
                 for share in claim.ids or [share for share, _ in lasting[: claim.shares]]:
-                    card = card_of(share)
+                    card = without_share(share)
                     load[card] = load.get(card, Amounts()).at_least(claim.demand)
         return load
 

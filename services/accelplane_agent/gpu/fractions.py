@@ -12,12 +12,12 @@ from accelplane_devices.gpu.placement import (
     Amounts,
     Card,
     capacity_of,
-    card_of,
     ids_on,
     overdrawn,
     place,
 )
 from accelplane_devices.gpu.settings import GpuSettings
+from accelplane_devices.model import without_share
 from accelplane_kubelet.offer import Offer
 
 _ALLOCATE_FOLLOWS_SECONDS = 2.0
@@ -34,7 +34,7 @@ class _Call(NamedTuple):
         return self.tenant.waiting[0]
 
     def cards(self, offer: Offer, available: Sequence[str] = ()) -> list[Card]:
-        free = Counter(map(card_of, set(available)))
+        free = Counter(map(without_share, set(available)))
         return [
             Card(each.name, capacity_of(each), self.load.get(each.name, Amounts()), free[each.name])
             for each in offer.devices
@@ -56,7 +56,9 @@ class Fractions:
         if (call := await self._identify(offer, size)) is None:
             return None
         cards = call.cards(offer, [*available, *required])
-        if chosen := _choose(offer, call.tenant, cards, [card_of(share) for share in required]):
+        if chosen := _choose(
+            offer, call.tenant, cards, [without_share(share) for share in required]
+        ):
             ids = ids_on(chosen, available, required, size)
         else:
             ids = offer.prefer(available, required, size)
@@ -75,7 +77,7 @@ class Fractions:
         if call is None:
             return {}
         self._admissions.serve(call.tenant, offer.resource, ids)
-        given = [card_of(share) for share in ids]
+        given = [without_share(share) for share in ids]
         named = _named(offer, call.tenant, call.claim)
         if not named:
             self._check_room(call, offer, given)
